@@ -1,0 +1,97 @@
+// What a search or a fit reads. Views borrow: their memory must outlive the call.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace beamstep {
+
+using Index = std::ptrdiff_t;
+
+enum class Family { gaussian, binomial, poisson, negative_binomial, multinomial, cox };
+
+/// Entry (i, j) is values[i * row_stride + j * column_stride].
+struct MatrixView {
+  const double* values = nullptr;
+  Index rows = 0;
+  Index columns = 0;
+  Index row_stride = 0;
+  Index column_stride = 0;
+
+  static MatrixView row_major(const double* values, Index rows, Index columns) {
+    return {values, rows, columns, columns, 1};
+  }
+  static MatrixView column_major(const double* values, Index rows, Index columns) {
+    return {values, rows, columns, 1, rows};
+  }
+  double operator()(Index row, Index column) const {
+    return values[row * row_stride + column * column_stride];
+  }
+};
+
+/// Contiguous values. An empty view means "not given".
+struct VectorView {
+  const double* values = nullptr;
+  Index size = 0;
+
+  VectorView() = default;
+  VectorView(const double* first, Index count) : values(first), size(count) {}
+  VectorView(const std::vector<double>& all)
+      : values(all.data()), size(static_cast<Index>(all.size())) {}
+  VectorView(std::vector<double>&&) = delete;  // the view would dangle
+
+  bool empty() const { return size == 0; }
+  double operator[](Index position) const { return values[position]; }
+};
+
+/// All that gaussian methods need of some rows, in O(columns^2) memory. See summary.hpp.
+struct Summary {
+  double rows = 0;            ///< rows of positive weight, each as often as it was drawn
+  double distinct_rows = 0;   ///< the same, each once
+  double log_weight_sum = 0;  ///< sum of log weight over `rows`
+  /// A value near each column of x, then near y - offset. It is subtracted before any product.
+  std::vector<double> origin;
+  /// Column-major upper triangle R, with R'R = Z'WZ for Z = [1, (x, y - offset) - origin].
+  std::vector<double> factor;
+};
+
+/// The rows, and how their columns form terms. Models always have an intercept, except Cox's.
+struct Data {
+  Family family = Family::gaussian;
+  MatrixView x;
+  /// binomial: 0 or 1. multinomial: classes 0, 1, ..., with 0 the reference. cox: the time.
+  VectorView y;
+  VectorView event;    ///< cox only: 1 for an event, 0 for a censored time
+  VectorView weights;  ///< a row of weight 0 is as if deleted
+  VectorView offset;   ///< added to the linear predictor; not for multinomial
+  /// Gaussian only: stands in for x, y, weights and offset, which are then left empty.
+  std::optional<Summary> summary;
+
+  /// The term of each column, numbered from 0 without gaps. Empty: each column is a term.
+  std::vector<int> term_of_column;
+  std::vector<int> forced;    ///< terms in every model
+  std::vector<int> excluded;  ///< terms in no model
+  /// (term, part): the term may enter only a model that holds the part.
+  std::vector<std::pair<int, int>> prerequisites;
+};
+
+/// Bad input throws std::invalid_argument. This one says where x holds a NaN or an infinity.
+class NonFiniteValue : public std::invalid_argument {
+ public:
+  NonFiniteValue(Index at_row, Index at_column)
+      : std::invalid_argument("x is not finite at row " + std::to_string(at_row) + ", column " +
+                              std::to_string(at_column)),
+        row(at_row),
+        column(at_column) {}
+  Index row;
+  Index column;
+};
+
+/// Pairs (first, later) of single-column candidate terms that are equal up to shift and scale.
+std::vector<std::pair<int, int>> duplicate_terms(const Data& data);
+
+}  // namespace beamstep

@@ -1,0 +1,177 @@
+"""The compiled core. cpp/include/beamstep documents each call; terms and columns are numbers.
+
+Bad input raises ValueError. Calls release the GIL, and Ctrl-C interrupts them.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+_Floats = NDArray[np.float64]
+_Integers = NDArray[np.int32]
+_Offsets = NDArray[np.int64]
+
+instruction_level: str
+
+class NonFiniteValueError(ValueError):
+    """X holds a NaN or an infinity."""
+
+class Summary:
+    """Can be pickled."""
+
+    rows: float
+    distinct_rows: float
+    origin: _Floats
+    factor: _Floats
+
+class Data:
+    """Borrows its arrays. A float64 x of any layout is not copied."""
+
+    def __init__(
+        self,
+        *,
+        family: str,
+        x: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        event: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+        summary: Summary | None = None,
+        term_of_column: ArrayLike | None = None,
+        forced: Sequence[int] = (),
+        excluded: Sequence[int] = (),
+        prerequisites: Sequence[tuple[int, int]] = (),
+    ) -> None: ...
+
+class Control:
+    def __init__(
+        self,
+        *,
+        threads: int = 1,
+        progress: Callable[[float], object] | None = None,
+        memory_limit: int = ...,
+    ) -> None: ...
+
+class Scoring:
+    def __init__(self, *, criterion: str, ebic_gamma: float, separation: str) -> None: ...
+
+class PathOptions:
+    def __init__(
+        self, *, K: int | None, eps: float, delta: float, L: int | None, scoring: Scoring
+    ) -> None: ...
+
+class DrawOptions:
+    def __init__(
+        self,
+        *,
+        resampling: str,
+        B: int,
+        fraction: float | None,
+        seed: int,
+        strata: ArrayLike | None = None,
+        clusters: ArrayLike | None = None,
+        block_length: int = 0,
+        resamples: Sequence[ArrayLike] = (),
+    ) -> None: ...
+    @property
+    def count(self) -> int: ...
+
+class Models(TypedDict):
+    """One entry a model. Model i holds terms[term_starts[i]:term_starts[i + 1]].
+
+    Its columns are sliced alike by column_starts, and so are the rows of coefficients.
+    A search that gives no coefficients has no columns, and NaN intercepts.
+    """
+
+    terms: _Integers
+    term_starts: _Offsets
+    parent: _Integers
+    parameters: _Integers
+    log_likelihood: _Floats
+    deviance: _Floats
+    score: _Floats
+    aic: _Floats
+    bic: _Floats
+    perfect: NDArray[np.bool_]
+    columns: _Integers
+    column_starts: _Offsets
+    coefficients: _Floats  # len(columns) x predictors
+    intercepts: _Floats  # models x predictors
+
+class Forest(TypedDict):
+    models: Models
+    steps: _Offsets  # steps x (parents, candidates, survivors, cut)
+    stop_reason: str  # a name of beamstep::StopReason
+    rejected: int
+
+class Fit(TypedDict):
+    columns: _Integers
+    coefficients: _Floats  # (1 + columns) x predictors, the intercept first
+    covariance: _Floats  # of coefficients.ravel()
+    aliased: _Integers  # columns of x
+    unbounded: _Integers  # positions in coefficients.ravel()
+    rank: int
+    parameters: int
+    observations: float
+    log_likelihood: float
+    deviance: float
+    aic: float
+    bic: float
+    dispersion: float
+    perfect: bool
+
+class Plausible(TypedDict):
+    models: _Integers
+    weights: _Floats
+    mean_stability: _Floats
+    best_score: float
+
+# (failure or "", deepest frontier as models x size terms, best first; holds a perfect fit)
+_Draw = tuple[str, _Integers, bool]
+
+def duplicate_terms(data: Data) -> list[tuple[int, int]]: ...
+def build_paths(data: Data, options: PathOptions, control: Control) -> Forest: ...
+def draw_counts(options: DrawOptions, rows: int, draw: int) -> _Integers: ...
+def search_draws(
+    data: Data, options: PathOptions, draws: DrawOptions, first: int, last: int, control: Control
+) -> list[_Draw]: ...
+def search_summaries(
+    data: Data, options: PathOptions, summaries: Sequence[Summary], control: Control
+) -> list[_Draw]: ...
+def score_draws(
+    draws: Sequence[_Draw], terms: int, forced: Sequence[int], resampling: str
+) -> tuple[_Floats, _Floats]:
+    """Return pi and its Monte Carlo standard error, by term."""
+
+def plausible_models(models: Models, pi: ArrayLike | None, Delta: float, tau: float) -> Plausible: ...
+def score_weights(scores: ArrayLike) -> _Floats: ...
+def beam_search(
+    data: Data, width: int, max_size: int | None, scoring: Scoring, control: Control
+) -> Forest: ...
+def best_subset(
+    data: Data,
+    max_size: int | None,
+    n_best: int,
+    time_limit: float | None,
+    scoring: Scoring,
+    control: Control,
+) -> Forest: ...
+def exact_models(
+    data: Data,
+    Delta: float,
+    max_size: int | None,
+    time_limit: float | None,
+    scoring: Scoring,
+    control: Control,
+) -> Forest: ...
+def fit_each(data: Data, term_sets: Sequence[Sequence[int]], control: Control) -> list[Fit]: ...
+def inverse_link(family: str, linear: ArrayLike) -> _Floats:
+    """Map rows x predictors to rows x 1 means, or to rows x classes for multinomial."""
+
+def summarise(chunk: Data, control: Control) -> Summary: ...
+def summarise_draws(
+    chunk: Data, draws: DrawOptions, first_row: int, total_rows: int, control: Control
+) -> list[Summary]: ...
+def merge(first: Summary, second: Summary) -> Summary: ...
