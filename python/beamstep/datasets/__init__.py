@@ -53,7 +53,7 @@ def load_election_1996() -> tuple[pd.DataFrame, pd.Series]:
 
 def _read(file_name: str, response: str) -> tuple[pd.DataFrame, pd.Series]:
     with files(__name__).joinpath(file_name).open("rb") as stream:
-        table = pd.read_csv(stream, float_precision="round_trip")
+        table = pd.read_csv(stream)
     return table.drop(columns=response), table[response]
 
 
