@@ -1,0 +1,122 @@
+"""The encoding of a table without a formula: each column is a term."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from beamstep.inputs.tables import REAL_KINDS, Floats, Rows, Table, check_cells, numeric_block
+from beamstep.inputs.variables import (
+    Levels,
+    as_numbers,
+    coded_levels,
+    indicators,
+    learn_levels,
+    level_codes,
+)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Numbers stand as they are, and a factor becomes indicators of its later levels."""
+
+    names: tuple[str, ...]
+    named: bool
+    levels: dict[str, Levels]
+    unread: tuple[str, ...]  # excluded columns that are not all finite numbers; encoded as zeros
+
+    @classmethod
+    def learn(cls, table: Table, excluded: Collection[str]) -> "Columns":
+        unread = tuple(name for name in excluded if not _is_finite(table.column(name)))
+        levels = {}
+        for name in _other_than_numbers(table):
+            found = None if name in unread else learn_levels(table.column(name), name)
+            if found is not None:
+                levels[name] = found
+        return cls(table.names, table.named, levels, unread)
+
+    def widths(self) -> list[int]:
+        if not self.levels:
+            return [1] * len(self.names)
+        return [len(coded_levels(self.levels.get(name, (name,)))) for name in self.names]
+
+    def column_names(self) -> tuple[str, ...]:
+        if not self.levels:
+            return self.names
+        names = []
+        for name in self.names:
+            levels = self.levels.get(name)
+            names += [f"{name}[{levels[at]}]" for at in coded_levels(levels)] if levels else [name]
+        return tuple(names)
+
+    def encode(self, table: Table, columns: Rows | None = None) -> Floats:
+        """Return the given columns of the design matrix, reading only their sources."""
+        table = self._match(table)
+        if not self.levels and not self.unread and isinstance(table.values, np.ndarray):
+            wanted = self.names if columns is None else [self.names[at] for at in columns]
+            return np.asarray(table.select(wanted).values)
+
+        widths = np.array(self.widths())
+        columns = np.arange(widths.sum()) if columns is None else columns
+        if self.levels:
+            check_cells(len(table), len(columns), "The factors")
+        source = np.repeat(np.arange(len(widths)), widths)[columns]
+        within = columns - (np.cumsum(widths) - widths)[source]
+        places: dict[str, list[int]] = {}
+        for place, at in enumerate(source.tolist()):
+            if self.names[at] not in self.unread:
+                places.setdefault(self.names[at], []).append(place)
+        table = table.select(list(places))
+
+        matrix = np.zeros((len(table), len(columns)), order="F")
+        singly = set(_other_than_numbers(table)).union(self.levels)
+        for name, into in places.items():
+            if name in self.levels:
+                codes = level_codes(table.column(name), self.levels[name], f"Column {name!r}")
+                matrix[:, into] = indicators(
+                    codes, within[into] + coded_levels(self.levels[name])[0]
+                )
+            elif name in singly:
+                matrix[:, into] = as_numbers(table.column(name), f"Column {name!r}")[:, None]
+        numeric = [(name, place) for name in places if name not in singly for place in places[name]]
+        if numeric:
+            names, into_all = zip(*numeric, strict=True)
+            matrix[:, into_all] = numeric_block(table.select(names).frame())
+        return matrix
+
+    def _match(self, table: Table) -> Table:
+        """Columns are matched by name, or by position if either side has no names."""
+        if table.names == self.names or (table.named and self.named):
+            return table
+        if table.named and set(table.names) & set(self.names):
+            return table
+        if len(table.names) != len(self.names):
+            raise ValueError(
+                f"X has {len(table.names)} columns, but the model was fitted to {len(self.names)}. "
+                "Without names on both sides, columns are matched by position."
+            )
+        return table if set(table.names) == set(self.names) else table.renamed(self.names)
+
+    def to_plain(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    @classmethod
+    def from_plain(cls, saved: dict[str, Any]) -> "Columns":
+        return cls(
+            tuple(map(str, saved["names"])),
+            bool(saved["named"]),
+            {name: tuple(dict.fromkeys(levels)) for name, levels in saved["levels"].items()},
+            tuple(map(str, saved["unread"])),
+        )
+
+
+def _other_than_numbers(table: Table) -> list[str]:
+    if isinstance(table.values, np.ndarray):
+        return []
+    dtypes = zip(table.names, table.values.dtypes.tolist(), strict=True)
+    return [name for name, dtype in dtypes if dtype.kind not in REAL_KINDS]
+
+
+def _is_finite(values: Any) -> bool:
+    return values.dtype.kind in REAL_KINDS and bool(np.isfinite(as_numbers(values, "")).all())

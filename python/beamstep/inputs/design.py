@@ -1,0 +1,242 @@
+"""The encoded problem: a Schema says how a table becomes numbers, and a Design holds them."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from beamstep import _core
+from beamstep.inputs.arguments import check_choice, listing
+from beamstep.inputs.columns import Columns
+from beamstep.inputs.formula import Formula
+from beamstep.inputs.response import (
+    CLASS_FAMILIES,
+    FAMILIES,
+    code_response,
+    finite_numbers,
+    split_response,
+)
+from beamstep.inputs.rows import check_finite, check_weights, read_per_row
+from beamstep.inputs.tables import Floats, Rows, as_table, as_vector, per_row, row_labels
+from beamstep.inputs.variables import Levels, find_missing
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """What is known of a problem without its rows. Terms and columns are numbered from 0."""
+
+    family: str
+    column_names: tuple[str, ...]
+    term_names: tuple[str, ...]
+    term_of_column: NDArray[np.int32]
+    encoder: Columns | Formula
+    forced: tuple[int, ...] = ()
+    excluded: tuple[int, ...] = ()
+    prerequisites: tuple[tuple[int, int], ...] = ()  # (term, a part that must enter first)
+    classes: Levels | None = None  # the reference first, so a binomial's event is classes[1]
+    response_names: tuple[str, ...] = ("y",)  # for cox, the time's and the event's
+    has_offset: bool = False  # whether `offset` was given; a formula's offsets are the encoder's
+    offset_column: str | None = None  # if it was given as a column's name
+
+    @property
+    def response(self) -> str:
+        return ", ".join(self.response_names)
+
+    @property
+    def formula(self) -> str | None:
+        return self.encoder.text if isinstance(self.encoder, Formula) else None
+
+    @property
+    def levels(self) -> dict[str, Levels]:
+        """Each factor's levels, the reference first."""
+        return dict(self.encoder.levels)
+
+    def encode(
+        self, X: Any, offset: Any = None, columns: ArrayLike | None = None
+    ) -> tuple[Floats, Floats | None]:
+        """Return the matrix and the offset of new rows.
+
+        With `columns`, the matrix has just those, in that order, and X needs only their sources.
+        """
+        table = as_table(X)
+        rows = np.arange(len(table))
+        wanted = None if columns is None else np.asarray(columns, dtype=np.intp)
+        names = self.column_names if wanted is None else [self.column_names[at] for at in wanted]
+        matrix = self.encoder.encode(table, wanted)
+        check_finite(matrix, names, rows, "Fill them, or remove those rows.")
+        total = self.encoder.offset(table, rows) if isinstance(self.encoder, Formula) else None
+        offset = self.offset_column if offset is None else offset
+        if self.has_offset and offset is None:
+            raise ValueError("The model was fitted with an offset, so new rows need offset= too.")
+        if offset is not None:
+            if not self.has_offset:
+                raise ValueError("The model was fitted without offset=, so new rows take none.")
+            given = read_per_row(offset, "offset", table, table.index)
+            total = finite_numbers(given, "offset", rows) + (0 if total is None else total)
+        return matrix, total
+
+    def encode_response(self, y: Any) -> tuple[Floats, Floats | None]:
+        """Return y as the core reads it, and for cox the event indicator."""
+        parts = [as_vector(part, "y") for part in split_response(y, self.family)]
+        return code_response(parts, self.family, self.classes, np.arange(len(parts[0])))
+
+    def held_out(self, X: Any, y: Any = None, offset: Any = None, weights: Any = None) -> "Design":
+        """Encode new rows with their response, which is read from X if y is None."""
+        table = as_table(X)
+        rows = np.arange(len(table))
+        index = row_labels(y) if table.index is None else table.index
+        if y is not None:
+            given = split_response(y, self.family)
+        elif isinstance(self.encoder, Formula):
+            given = self.encoder.response(table)
+        elif set(self.response_names) <= set(table.names):
+            given = list(self.response_names)
+        else:
+            raise TypeError(f"Pass y, or rows that have the column {listing(self.response_names)}.")
+        parts = [read_per_row(part, "y", table, index) for part in given]
+        response, event = code_response(parts, self.family, self.classes, rows)
+        matrix, total = self.encode(replace(table, index=index), offset)
+        if weights is not None:
+            weights = check_weights(read_per_row(weights, "weights", table, index), rows)
+        return Design(
+            self, matrix, response, event, weights, total, None, rows, 0, len(rows), index
+        )
+
+    def to_json(self) -> str:
+        """Raises ValueError if the formula uses a function that cannot be saved."""
+        saved = {entry.name: getattr(self, entry.name) for entry in fields(self)}
+        saved["term_of_column"] = self.term_of_column.tolist()
+        saved["encoder"] = self.encoder.to_plain()
+        return json.dumps(saved)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Schema":
+        """Runs no code from the text, and raises ValueError if it is not a valid schema."""
+        try:
+            saved = json.loads(text)
+            encoder = Formula if "text" in saved["encoder"] else Columns
+            classes, offset_column = saved["classes"], saved["offset_column"]
+            schema = cls(
+                family=check_choice(saved["family"], "family", FAMILIES),
+                column_names=tuple(map(str, saved["column_names"])),
+                term_names=tuple(map(str, saved["term_names"])),
+                term_of_column=np.array(saved["term_of_column"], dtype=np.int32),
+                encoder=encoder.from_plain(saved["encoder"]),
+                forced=tuple(map(int, saved["forced"])),
+                excluded=tuple(map(int, saved["excluded"])),
+                prerequisites=tuple((int(a), int(b)) for a, b in saved["prerequisites"]),
+                classes=None if classes is None else tuple(dict.fromkeys(classes)),
+                response_names=tuple(map(str, saved["response_names"])),
+                has_offset=bool(saved["has_offset"]),
+                offset_column=None if offset_column is None else str(offset_column),
+            )
+            consistent = schema._is_consistent()
+        except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+            raise ValueError(f"The saved schema is damaged: {error!r}.") from error
+        if not consistent:
+            raise ValueError("The saved schema is damaged: its parts disagree.")
+        return schema
+
+    def _is_consistent(self) -> bool:
+        terms = set(range(len(self.term_names)))
+        return (
+            self.term_of_column.shape == (len(self.column_names),)
+            and set(self.term_of_column.tolist()) == terms
+            and set(self.forced).union(self.excluded, *self.prerequisites) <= terms
+            and sum(self.encoder.widths()) == len(self.column_names)
+            and (len(self.classes or ()) >= 2) == (self.family in CLASS_FAMILIES)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The rows of a problem. It may borrow the user's arrays, so a result copies what it keeps.
+
+    Rows of weight 0, and rows dropped for missing values, are not among them.
+    With a `summary` in place of rows, x and y are empty.
+    """
+
+    schema: Schema
+    x: Floats
+    y: Floats
+    event: Floats | None = None
+    weights: Floats | None = None
+    offset: Floats | None = None
+    summary: _core.Summary | None = None
+    # Each row's position in the user's data.
+    kept_rows: Rows = field(default_factory=lambda: np.arange(0))
+    n_dropped: int = 0  # for missing values
+    n_given: int = 0
+    index: Any = None  # the labels of the user's rows, if they had any
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.y) if self.summary is None else int(self.summary.rows)
+
+    def core(self) -> _core.Data:
+        schema = self.schema
+        has_rows = self.summary is None
+        return _core.Data(
+            family=schema.family,
+            x=self.x if has_rows else None,
+            y=self.y if has_rows else None,
+            event=self.event,
+            weights=self.weights,
+            offset=self.offset,
+            summary=self.summary,
+            term_of_column=schema.term_of_column,
+            forced=schema.forced,
+            excluded=schema.excluded,
+            prerequisites=schema.prerequisites,
+        )
+
+    def take_rows(self, rows: ArrayLike) -> "Design":
+        """The same problem on some rows, given as positions in this design or as a mask."""
+        chosen = np.asarray(rows)
+        return replace(
+            self,
+            x=self.x[chosen],
+            y=self.y[chosen],
+            event=None if self.event is None else self.event[chosen],
+            weights=None if self.weights is None else self.weights[chosen],
+            offset=None if self.offset is None else self.offset[chosen],
+            kept_rows=self.kept_rows[chosen],
+        )
+
+    def align(self, values: Any, name: str) -> NDArray[Any]:
+        """Return a per-row argument's values for the rows of this design."""
+        kept = per_row(values, name, self.n_given, self.index).take(self.kept_rows)
+        missing = find_missing(kept)
+        if missing.any():
+            raise ValueError(f"{name} is missing at row {self.kept_rows[missing.argmax()]}.")
+        return np.asarray(kept)
+
+    def renumber(self, rows: Sequence[int] | NDArray[np.integer], name: str) -> Rows:
+        """Turn positions in the user's data into positions here, without the rows not kept."""
+        given = np.asarray(rows)
+        if given.ndim != 1 or given.dtype.kind not in "iu":
+            raise TypeError(f"{name} must hold lists of whole row numbers.")
+        if ((given < 0) | (given >= self.n_given)).any():
+            raise ValueError(f"{name} must hold row numbers from 0 to {self.n_given - 1}.")
+        position = np.full(self.n_given, -1, dtype=np.intp)
+        position[self.kept_rows] = np.arange(len(self.kept_rows))
+        renumbered: Rows = position[given]
+        return renumbered[renumbered >= 0]
+
+    def check_finite(self) -> None:
+        """Name the columns that hold NaN or infinity. Needed only where the core reads no x."""
+        remedy = "Fill them, or pass missing='drop' to leave out the rows with NaN."
+        check_finite(self.x, self.schema.column_names, self.kept_rows, remedy)
+
+    @contextmanager
+    def naming_errors(self) -> Iterator[None]:
+        """Turn the core's report of a NaN or an infinity into an error that names the columns."""
+        try:
+            yield
+        except _core.NonFiniteValueError:
+            self.check_finite()
+            raise

@@ -1,0 +1,113 @@
+"""The response of each family, checked and coded as the core reads it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from beamstep.inputs.arguments import listing
+from beamstep.inputs.tables import Floats, Mask, Rows
+from beamstep.inputs.variables import Levels, as_numbers, distinct, level_codes
+
+FAMILIES = ("gaussian", "binomial", "poisson", "negative_binomial", "multinomial", "cox")
+CLASS_FAMILIES = ("binomial", "multinomial")
+COUNT_FAMILIES = ("poisson", "negative_binomial")
+MAX_CLASSES = 100
+
+
+def split_response(y: Any, family: str) -> list[Any]:
+    """Return y's columns, or their names: for cox the time and the event, and otherwise one."""
+    if y is None:
+        raise TypeError("y is missing. Pass X and y, or a formula and data=.")
+    if family != "cox":
+        return [y]
+    if hasattr(y, "to_pandas"):
+        y = y.to_pandas().to_numpy()
+    if isinstance(y, pd.DataFrame):
+        parts = [column for _, column in y.items()]
+    elif isinstance(y, np.ndarray) and y.dtype.names:  # scikit-survival puts the event first
+        parts = sorted((y[field] for field in y.dtype.names), key=lambda part: part.dtype == bool)
+    elif isinstance(y, tuple) or (isinstance(y, list) and y and isinstance(y[0], str)):
+        parts = list(y)
+    else:
+        parts = list(np.asarray(y).T) if np.ndim(y) == 2 else []
+    if len(parts) != 2:
+        raise ValueError("For family='cox', y must have two columns: the time, then the event.")
+    return parts
+
+
+def learn_classes(values: Any, family: str) -> Levels | None:
+    """The classes in order. The first is the reference, so a binomial's event is the second."""
+    if family not in CLASS_FAMILIES:
+        return None
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
+        classes: Levels = tuple(np.unique(values).tolist())
+    else:
+        _, classes = distinct(values)
+    if len(classes) < 2:
+        raise ValueError(f"y has only one class, {listing(classes)}. A model needs two.")
+    if family == "binomial" and len(classes) > 2:
+        raise ValueError(
+            f"family='binomial' needs two classes, but y has {len(classes)}: {listing(classes)}. "
+            "Use family='multinomial' for more classes, or 'gaussian' for a measurement."
+        )
+    measured = any(isinstance(label, float) and not label.is_integer() for label in classes)
+    if len(classes) > MAX_CLASSES or (measured and len(classes) > 2):
+        raise ValueError(
+            f"y has {len(classes):,} different values ({listing(classes, 3)}), but a multinomial "
+            f"takes at most {MAX_CLASSES} labels or whole numbers. Use family='gaussian' for a "
+            "measurement."
+        )
+    if any(isinstance(label, float) and np.isinf(label) for label in classes):
+        raise ValueError("y holds an infinity, which is not a class.")
+    return classes
+
+
+def refuse_rows(wrong: Mask, values: Floats, rule: str, rows: Rows) -> None:
+    """Name the first row that breaks a rule, by its position in the user's data."""
+    if wrong.any():
+        first = int(wrong.argmax())
+        raise ValueError(f"{rule}, but row {rows[first]} has {values[first]:.15g}.")
+
+
+def finite_numbers(values: Any, name: str, rows: Rows) -> Floats:
+    numbers = np.ascontiguousarray(as_numbers(values, name))
+    refuse_rows(~np.isfinite(numbers), numbers, f"{name} must be finite", rows)
+    return numbers
+
+
+def code_response(
+    parts: Sequence[Any], family: str, classes: Levels | None, rows: Rows
+) -> tuple[Floats, Floats | None]:
+    """Return y and, for cox, the event indicator."""
+    if classes is not None:
+        codes = level_codes(parts[0], classes, "y", "class")
+        return finite_numbers(np.where(codes < 0, np.nan, codes), "y", rows), None
+    try:
+        y = finite_numbers(parts[0], "y", rows)
+    except TypeError as error:
+        raise TypeError(f"{error} For classes, use family='binomial' or 'multinomial'.") from None
+    if family in COUNT_FAMILIES:
+        rule = f"For family={family!r}, y must hold counts: whole numbers that are not negative"
+        refuse_rows((y < 0) | (y != np.floor(y)), y, rule, rows)
+    if family != "cox":
+        return y, None
+    event = finite_numbers(parts[1], "The event (y's second column)", rows)
+    rule = "The event (y's second column) must be 1, or 0 for a censored time"
+    refuse_rows((event != 0) & (event != 1), event, rule, rows)
+    refuse_rows(y < 0, y, "The time (y's first column) must not be negative", rows)
+    return y, event
+
+
+def check_informative(y: Floats, event: Floats | None, offset: Floats | None, family: str) -> None:
+    """Refuse a training response that no term could explain."""
+    if family == "gaussian":
+        explained = y if offset is None else y - offset
+        if (explained == explained[0]).all():
+            subject = "y" if offset is None else "y minus the offset"
+            raise ValueError(f"{subject} is constant ({explained[0]:g}): there is nothing to fit.")
+    elif family in COUNT_FAMILIES and not y.any():
+        raise ValueError("Every count in y is 0: there is nothing to fit.")
+    elif event is not None and not event.any():
+        raise ValueError("y has no events: every time is censored. Its second column marks events.")

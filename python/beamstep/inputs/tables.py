@@ -1,0 +1,207 @@
+"""The containers that users bring, as a NumPy array or a pandas frame."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from beamstep.inputs.arguments import listing
+
+Floats: TypeAlias = NDArray[np.float64]
+Rows: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+
+MAX_CELLS = 500_000_000  # 4 GB: the most that sparse input, factors or a formula may expand to
+REAL_KINDS = "biuf"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Named columns: a float64 array if all are numbers, and otherwise a frame."""
+
+    values: Any
+    names: tuple[str, ...]
+    named: bool  # false if the names are the default ones
+    index: Any = None  # the row labels of a pandas frame
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def frame(self) -> Any:
+        if isinstance(self.values, np.ndarray):
+            return pd.DataFrame(self.values, columns=self.names, copy=False)
+        return self.values
+
+    def positions(self, names: Iterable[str], owner: str = "X") -> list[int]:
+        position = dict(zip(self.names, range(len(self.names)), strict=True))
+        wanted = list(names)
+        absent = [name for name in wanted if name not in position]
+        if absent:
+            raise ValueError(
+                f"{owner} has no column {listing(absent)}. Its columns are {listing(self.names)}."
+            )
+        return [position[name] for name in wanted]
+
+    def column(self, name: str) -> Any:
+        (position,) = self.positions([name], "The data")
+        if isinstance(self.values, np.ndarray):
+            return self.values[:, position]
+        return self.values.iloc[:, position].array
+
+    def select(self, names: Sequence[str]) -> "Table":
+        if tuple(names) == self.names:
+            return self
+        positions = self.positions(names)
+        if isinstance(self.values, np.ndarray):
+            values = self.values[:, positions]
+        else:
+            values = self.values.iloc[:, positions]
+        return Table(values, tuple(names), self.named, self.index)
+
+    def take(self, rows: Rows) -> "Table":
+        index = None if self.index is None else self.index[rows]
+        return Table(self.values.take(rows, axis=0), self.names, self.named, index)
+
+    def renamed(self, names: tuple[str, ...]) -> "Table":
+        values = self.values
+        if not isinstance(values, np.ndarray):
+            values = values.set_axis(names, axis=1)
+        return Table(values, names, True, self.index)
+
+
+@lru_cache(maxsize=8)
+def default_names(count: int) -> tuple[str, ...]:
+    return tuple(f"x{position}" for position in range(count))
+
+
+def check_unique(names: Sequence[str], what: str) -> None:
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise ValueError(f"Duplicate {what} names: {listing(repeated)}. Rename or remove them.")
+
+
+def check_cells(rows: int, columns: int, cause: str) -> None:
+    if rows * columns > MAX_CELLS:
+        raise ValueError(
+            f"{cause} would make a dense {rows:,} x {columns:,} matrix, past the limit of "
+            f"{MAX_CELLS:,} cells. Use fewer rows, columns or levels."
+        )
+
+
+def as_table(X: Any, name: str = "X") -> Table:
+    """Read an array, a sparse matrix or a frame. A float64 array is not copied."""
+    if isinstance(X, Table):
+        return X
+    if type(X) is not np.ndarray:
+        if isinstance(X, pd.Series | pd.DataFrame):
+            return _from_frame(pd.DataFrame(X), X.index)
+        if hasattr(X, "to_pandas"):  # Polars and Arrow
+            return _from_frame(_sort_categories(pd.DataFrame(X.to_pandas())), None)
+        if isinstance(X, dict):
+            return _from_frame(pd.DataFrame(X), None)
+        X = _as_array(X, name)
+    if X.dtype.names and X.ndim == 1:
+        return _from_frame(pd.DataFrame(X), None)
+    if X.ndim != 2:
+        raise ValueError(
+            f"{name} must have two dimensions (rows, columns), but its shape is {X.shape}. "
+            "Reshape your data: .reshape(-1, 1) for one column, .reshape(1, -1) for one row."
+        )
+    if X.dtype.kind not in REAL_KINDS:
+        return _from_frame(pd.DataFrame(X), None)
+    values = X.astype(np.float64, copy=not X.flags.aligned)
+    return Table(values, default_names(X.shape[1]), named=False)
+
+
+def _as_array(X: Any, name: str) -> Any:
+    sparse = sys.modules.get("scipy.sparse")  # loaded already if X is sparse
+    if sparse is not None and sparse.issparse(X):
+        check_cells(X.shape[0], X.shape[-1], f"The sparse {name}")
+        return (X.astype(np.float64) if X.dtype.kind in REAL_KINDS else X).toarray()
+    if np.ma.isMaskedArray(X):
+        return np.where(np.ma.getmaskarray(X), np.nan, X.data)
+    try:
+        array = np.asarray(X)
+    except ValueError as error:
+        raise ValueError(f"The rows of {name} must have one length.") from error
+    if array.ndim == 0:
+        raise TypeError(f"{name} must be an array or a data frame, not {type(X).__name__}.")
+    # NumPy turns the numbers of a mixed list into text.
+    return np.asarray(X, dtype=object) if array.dtype.kind == "U" else array
+
+
+def _sort_categories(frame: Any) -> Any:
+    """Arrow lists unordered categories as it met them, so the rows' order would set the coding."""
+    for name, dtype in frame.dtypes.items():
+        if isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered:
+            frame[name] = frame[name].cat.reorder_categories(dtype.categories.sort_values())
+    return frame
+
+
+def _from_frame(frame: Any, index: Any) -> Table:
+    labels = frame.columns.tolist()
+    numbered = frame.columns.dtype.kind == "i" and sorted(labels) == list(range(len(labels)))
+    names = tuple(f"x{label}" for label in labels) if numbered else tuple(map(str, labels))
+    check_unique(names, "column")
+    if all(dtype.kind in REAL_KINDS for dtype in set(frame.dtypes.tolist())):
+        return Table(numeric_block(frame), names, not numbered, index)
+    return Table(frame.set_axis(names, axis=1), names, not numbered, index)
+
+
+def numeric_block(frame: Any) -> Floats:
+    """The values of a frame of numbers, with NaN for what is missing."""
+    if all(isinstance(dtype, np.dtype) for dtype in set(frame.dtypes.tolist())):
+        return np.asarray(frame.to_numpy(np.float64))  # a view, where pandas holds one block
+    return np.asarray(frame.to_numpy(np.float64, na_value=np.nan))
+
+
+def as_vector(values: Any, name: str) -> Any:
+    """One value a row, as a NumPy array or a pandas array (which keeps categories)."""
+    if type(values) is not np.ndarray:
+        if hasattr(values, "to_pandas"):
+            values = _sort_categories(pd.DataFrame(values.to_pandas()))
+        if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+            values = values.iloc[:, 0]
+        if isinstance(values, pd.Series | pd.Index):
+            values = values.array
+        if isinstance(values, pd.api.extensions.ExtensionArray):
+            if not isinstance(values, pd.arrays.NumpyExtensionArray):
+                return values
+            values = np.asarray(values)
+        elif np.isscalar(values):
+            raise TypeError(f"{name} must have one value a row, not be {values!r}.")
+        else:
+            values = _as_array(values, name)
+    if values.ndim == 2 and values.shape[1] == 1:
+        return values[:, 0]
+    if values.ndim != 1:
+        raise ValueError(f"{name} must have one value a row, but its shape is {values.shape}.")
+    return values
+
+
+def row_labels(values: Any) -> Any:
+    return values.index if isinstance(values, pd.Series | pd.DataFrame) else None
+
+
+def per_row(values: Any, name: str, rows: int, index: Any) -> Any:
+    """Return one value for each row of X. A Series is matched to the row labels, if X has any."""
+    vector = as_vector(values, name)
+    labels = None if index is None else row_labels(values)
+    if labels is not None and not labels.equals(index):
+        found = labels.get_indexer(index) if labels.is_unique else None
+        if found is None or (found < 0).any():
+            cause = "repeats labels" if found is None else f"lacks {listing(index[found < 0], 3)}"
+            raise ValueError(
+                f"{name} is matched to the rows by its index, which {cause}. Give it the index "
+                f"of the rows, or pass {name}.to_numpy() to match by position."
+            )
+        return vector.take(found)
+    if len(vector) != rows:
+        raise ValueError(f"{name} has {len(vector)} values, but X has {rows} rows.")
+    return vector

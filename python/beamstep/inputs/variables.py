@@ -1,0 +1,137 @@
+"""One column of the user's: numbers, or a factor and its indicator columns."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from beamstep.inputs.arguments import listing
+from beamstep.inputs.tables import REAL_KINDS, Floats, Mask, Rows
+
+Label: TypeAlias = str | int | float | bool
+Levels: TypeAlias = tuple[Label, ...]
+
+MAX_LEVELS = 5_000
+_FEW_LEVELS = 10  # so few are taken for identifiers only if no value repeats
+_NUMBER_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+_TEXT_OBJECTS = {"string", "mixed", "mixed-integer"}
+# A number as people type it: 1,5  12%  $1,200  (3.0)  <0.1  1 000  2e-3
+_DECORATION = r"[-+\u2212<>~($€£¥\s]{0,4}"
+_NUMBER_TEXT = re.compile(
+    rf"{_DECORATION}[.,]?\d[\d.,'\u2019\s]{{0,40}}(?:[eE][-+]?\d+)?[-%)$€£¥\s]{{0,4}}"
+)
+
+
+def plain(value: Any) -> Label:
+    """A level or class as JSON can hold it."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    return value if isinstance(value, str | int | float) else str(value)
+
+
+def holds_numbers(values: Any) -> bool:
+    if values.dtype == object:
+        return pd.api.types.infer_dtype(values, skipna=True) in _NUMBER_OBJECTS
+    return values.dtype.kind in REAL_KINDS
+
+
+def as_numbers(values: Any, name: str) -> Floats:
+    """Return float64 values, with NaN for what is missing."""
+    if isinstance(values, np.ndarray) and values.dtype.kind in REAL_KINDS:
+        return np.asarray(values, dtype=np.float64)
+    if isinstance(values, pd.Categorical):
+        values = np.asarray(values)
+    if not holds_numbers(values):
+        present = pd.Series(values).dropna()
+        if len(present):
+            odd = present[pd.to_numeric(present.astype(str), errors="coerce").isna()]
+            example = (odd if len(odd) else present).iloc[0]
+            raise TypeError(f"{name} must hold real numbers, but it holds {plain(example)!r}.")
+    return np.asarray(pd.Series(values).to_numpy(np.float64, na_value=np.nan))
+
+
+def find_missing(values: Any) -> Mask:
+    if isinstance(values, np.ndarray) and values.dtype.kind == "f":
+        return np.isnan(values)
+    return np.asarray(pd.isna(values))
+
+
+def distinct(values: Any) -> tuple[Rows, Levels]:
+    """Number the values that occur, in a categorical's own order or else sorted."""
+    codes, found = pd.factorize(values, sort=True)
+    return codes, tuple(map(plain, found.tolist()))
+
+
+def learn_levels(values: Any, name: str) -> Levels | None:
+    """Return a factor's levels, the reference first, or None for a column of numbers."""
+    if holds_numbers(values):
+        return None
+    declared = isinstance(values, pd.Categorical)
+    if not declared and pd.api.types.infer_dtype(values, skipna=True) not in _TEXT_OBJECTS:
+        raise TypeError(
+            f"Column {name!r} holds {pd.api.types.infer_dtype(values, skipna=True)} values, which "
+            "are neither real numbers nor categories. Convert it, or exclude it."
+        )
+    try:
+        codes, levels = distinct(values)
+    except TypeError as error:
+        raise TypeError(
+            f"Column {name!r} holds values that are neither numbers nor text ({error}). "
+            "Convert it, or exclude it."
+        ) from error
+    if not declared:
+        _check_text(levels, codes, name)
+    if len(levels) > MAX_LEVELS:
+        raise ValueError(
+            f"Column {name!r} has {len(levels):,} levels, past the limit of {MAX_LEVELS:,}. "
+            "Merge its rare levels, or exclude it."
+        )
+    return levels
+
+
+def _check_text(levels: Levels, codes: Rows, name: str) -> None:
+    """Refuse text that would make a meaningless factor."""
+    examined = levels[:MAX_LEVELS]
+    numeric = np.array([_NUMBER_TEXT.fullmatch(str(level)) is not None for level in examined])
+    counts = np.bincount(codes[codes >= 0])[:MAX_LEVELS]
+    remedy = "If it is a factor, declare it categorical"
+    if 2 * numeric.sum() > len(examined) or 2 * counts[numeric].sum() > counts.sum():
+        numbers = [level for level, is_number in zip(examined, numeric, strict=True) if is_number]
+        words = [level for level, is_number in zip(examined, numeric, strict=True) if not is_number]
+        among = f", beside {listing(words, 3)}" if words else ""
+        raise ValueError(
+            f"Column {name!r} holds numbers written as text, such as {listing(numbers[:3])}"
+            f"{among}. Convert it to numbers. {remedy}."
+        )
+    if 2 * len(levels) > len(codes) and (len(levels) > _FEW_LEVELS or len(levels) == len(codes)):
+        raise ValueError(
+            f"Column {name!r} looks like identifiers: {len(levels):,} different values in "
+            f"{len(codes):,} rows, such as {listing(levels[:3])}. Exclude it. {remedy}."
+        )
+
+
+def level_codes(values: Any, levels: Levels, name: str, what: str = "level") -> Rows:
+    """Return each value's position among the levels, or -1 where it is missing."""
+    codes, found = pd.factorize(values)
+    position = {level: place for place, level in enumerate(levels)}
+    labels = [plain(value) for value in found.tolist()]
+    unseen = [label for label in labels if label not in position]
+    if unseen:
+        raise ValueError(
+            f"{name} has the {what} {listing(unseen)}, which the training rows did not have. "
+            f"They had {listing(levels)}."
+        )
+    return np.array([*(position[label] for label in labels), -1], dtype=np.intp)[codes]
+
+
+def coded_levels(levels: Levels, full: bool = False) -> Sequence[int]:
+    """The levels that get a column. A lone level keeps its constant one, which never enters."""
+    return range(0 if full or len(levels) == 1 else 1, len(levels))
+
+
+def indicators(codes: Rows, coded: Sequence[int]) -> Floats:
+    block: Floats = (np.asarray(coded)[:, None] == codes).astype(np.float64).T
+    block[codes < 0] = np.nan
+    return block
