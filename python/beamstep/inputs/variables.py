@@ -1,7 +1,6 @@
 """One column of the user's: numbers, or a factor and its indicator columns."""
 
 import re
-from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -126,12 +125,12 @@ def level_codes(values: Any, levels: Levels, name: str, what: str = "level") -> 
     return np.array([*(position[label] for label in labels), -1], dtype=np.intp)[codes]
 
 
-def coded_levels(levels: Levels, full: bool = False) -> Sequence[int]:
+def coded_levels(levels: Levels, full: bool = False) -> range:
     """The levels that get a column. A lone level keeps its constant one, which never enters."""
     return range(0 if full or len(levels) == 1 else 1, len(levels))
 
 
-def indicators(codes: Rows, coded: Sequence[int]) -> Floats:
+def indicators(codes: Rows, coded: range | Rows) -> Floats:
     block: Floats = (np.asarray(coded)[:, None] == codes).astype(np.float64).T
     block[codes < 0] = np.nan
     return block
