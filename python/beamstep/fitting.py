@@ -1,0 +1,37 @@
+"""Fitting one model, with no selection."""
+
+from typing import Any, Unpack
+
+import numpy as np
+
+from beamstep.execution import Execution
+from beamstep.inputs import DataOptions, Design, prepare
+from beamstep.results.model import Model
+from beamstep.results.notes import warn
+from beamstep.results.training import Training
+
+
+def fit(
+    X: Any,
+    y: Any = None,
+    *,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    **options: Unpack[DataOptions],
+) -> Model:
+    """Fit the model of every term that is not excluded, by maximum likelihood.
+
+    `options` describe the data: family, weights, offset, exclude, feature_groups, missing, data.
+    """
+    model = model_of(prepare(X, y, **options), Execution(n_jobs, progress))
+    warn(model.warnings)
+    return model
+
+
+def model_of(design: Design, execution: Execution) -> Model:
+    schema = design.schema
+    terms = np.delete(np.arange(len(schema.term_names)), [*schema.forced, *schema.excluded])
+    training = Training.keep(design, terms, execution)
+    with design.naming_errors():
+        (fitted,) = training.fit_each(schema, [terms])
+    return Model(schema, fitted, design.n_dropped, training)

@@ -1,0 +1,1 @@
+"""What the public functions return. Every class that can be saved is defined in this package."""

@@ -1,0 +1,244 @@
+"""How often each term is chosen, over draws of the rows."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from beamstep import _core
+from beamstep.inputs import Design, Schema
+from beamstep.results import labels
+from beamstep.results.base import Floats, Integers, Result, table
+from beamstep.results.notes import perfect_fit, warning_sections
+from beamstep.results.prediction import are_positions
+from beamstep.results.printing import Printout, Section, counted, listed
+from beamstep.results.selection import Selection, false_selection_bounds, select_at_bound
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from beamstep.options import DrawOptions, PathOptions
+
+# The scores sum to at most K, so at most 10 K terms reach this one.
+_LEAST_PAIRED_SCORE = 0.1
+_NOTABLE_CORRELATION = -0.5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Stability(Result):
+    """`scores` and `errors` are by term number; `pi` and `standard_error` by name."""
+
+    schema: Schema
+    scores: Floats
+    errors: Floats
+    deepest: tuple[Integers, ...]  # by draw: its deepest frontier, models x terms, best first
+    reasons: tuple[str, ...]  # by draw: why it failed, or ""
+    n_perfect: int  # draws whose forest holds an exact fit or a separated model
+    n_rows: int
+    n_dropped: int
+    settings: dict[str, Any]
+    warnings: tuple[str, ...]
+
+    @classmethod
+    def from_core(
+        cls, design: Design, found: Sequence[_core._Draw], paths: PathOptions, draws: DrawOptions
+    ) -> Self:
+        schema = design.schema
+        reasons, deepest, perfect = zip(*found, strict=True)
+        if all(reasons):
+            raise ValueError(
+                f"All {counted(len(found), 'draw')} failed: {_tally(reasons)}. Raise "
+                "resample_fraction, or give strata so that each draw holds every class."
+            )
+        notes = []
+        if any(reasons):
+            notes.append(
+                f"{sum(map(bool, reasons))} of {len(found)} draws failed: {_tally(reasons)}. They "
+                "are left out, which can bias the stability scores. strata may prevent this."
+            )
+        if any(perfect):
+            notes.append(perfect_draws_note(schema.family, sum(perfect), len(found)))
+        terms = len(schema.term_names)
+        scores, errors = _core.score_draws(found, terms, schema.forced, draws.resampling)
+        return cls(
+            schema=schema,
+            scores=scores,
+            errors=errors,
+            deepest=deepest,
+            reasons=reasons,
+            n_perfect=sum(perfect),
+            n_rows=design.n_rows,
+            n_dropped=design.n_dropped,
+            settings=paths.settings() | draws.settings(),
+            warnings=tuple(notes),
+        )
+
+    @property
+    def n_requested(self) -> int:
+        """The number of draws; a complementary pair is two."""
+        return len(self.reasons)
+
+    @property
+    def n_successful(self) -> int:
+        return self.reasons.count("")
+
+    @property
+    def seed(self) -> int | None:
+        """The `random_state` that repeats these draws; None if they were given."""
+        seed: int | None = self.settings["random_state"]
+        return seed
+
+    @table
+    def pi(self) -> pd.Series:
+        """Each term's mean share of a draw's deepest frontier, highest first."""
+        return self._by_name(self.scores, "pi")
+
+    @table
+    def standard_error(self) -> pd.Series:
+        """The Monte Carlo error of `pi`, in its order. It shrinks as 1 / sqrt(B)."""
+        return self._by_name(self.errors, "standard_error")
+
+    @table
+    def failures(self) -> pd.DataFrame:
+        """The number and the reason of each failed draw."""
+        import pandas as pd
+
+        failed = [(draw, reason) for draw, reason in enumerate(self.reasons) if reason]
+        return pd.DataFrame(failed, columns=["draw", "reason"])
+
+    @table
+    def substitutes(self) -> pd.DataFrame:
+        """Pairs of terms that stand in for each other, the strongest first.
+
+        `either`, `both` and `exactly_one` are mean shares of the deepest models, as `pi` is.
+        `correlation` is that of holding the two terms: -1 if a model always has just one.
+        Listed are the pairs with a negative one, among terms that score at least 0.1.
+        """
+        import pandas as pd
+
+        terms = np.flatnonzero((self.scores >= _LEAST_PAIRED_SCORE) & (self.scores < 1 - 1e-9))
+        first, second = np.triu_indices(len(terms), 1)
+        both = self._joint_shares(terms)[first, second]
+        one, other = self.scores[terms[first]], self.scores[terms[second]]
+        frame = pd.DataFrame(
+            {
+                "first": [self.schema.term_names[term] for term in terms[first]],
+                "second": [self.schema.term_names[term] for term in terms[second]],
+                "pi_first": one,
+                "pi_second": other,
+                "either": one + other - both,
+                "both": both,
+                "exactly_one": one + other - 2 * both,
+                "correlation": (both - one * other)
+                / np.sqrt(one * (1 - one) * other * (1 - other)),
+            }
+        )
+        opposed = frame[frame["correlation"] < -1e-9]
+        return opposed.sort_values("correlation", kind="stable", ignore_index=True)
+
+    @property
+    def selected_sets(self) -> tuple[tuple[str, ...], ...]:
+        """Each draw's best deepest model, without forced terms. A failed draw selects nothing."""
+        names = self.schema.term_names
+        return tuple(tuple(names[term] for term in terms) for terms in self._selected())
+
+    @table
+    def selection_frequency(self) -> pd.Series:
+        """The share of all draws whose selected set holds each candidate term, highest first."""
+        import pandas as pd
+
+        counts = np.bincount(np.concatenate(self._selected()), minlength=len(self.scores))
+        shares = pd.Series(
+            counts / self.n_requested, index=self.schema.term_names, name="frequency"
+        )
+        fixed = shares.index[[*self.schema.forced, *self.schema.excluded]]
+        return shares.drop(fixed).sort_values(ascending=False, kind="stable")
+
+    def false_selection_bounds(self) -> pd.DataFrame:
+        """For complementary pairs: by threshold, the terms selected and both bounds."""
+        return false_selection_bounds(self.selection_frequency, self._pairs())
+
+    def select(self, false_selections: float = 1.0, *, assumption: str = "none") -> Selection:
+        """For complementary pairs: the most terms at this bound on expected false selections.
+
+        `assumption` is "none" (Meinshausen and Buehlmann) or "unimodal" (Shah and Samworth).
+        """
+        frequency = self.selection_frequency
+        return select_at_bound(frequency, self._pairs(), false_selections, assumption)
+
+    def sections(self) -> tuple[Section, ...]:
+        """The scores, and any notable substitutes, for a summary."""
+        settings = self.settings
+        source = f"{settings['resampling'].replace('_', ' ')} draws"
+        if self.seed is not None:
+            source += f" (fraction {settings['resample_fraction']:g}, random_state={self.seed})"
+        lines = (
+            f"{self.n_successful:,} of {self.n_requested:,} {source} succeeded.",
+            "pi is a share of models, not a probability or an error rate.",
+        )
+        scores = self.pi.to_frame().assign(standard_error=self.standard_error).round(3)
+        sections = [Section("Stability", lines, scores, rows=15)]
+        pairs = self.substitutes
+        pairs = pairs[pairs["correlation"] <= _NOTABLE_CORRELATION].round(3)
+        if len(pairs):
+            shown = pairs[["first", "second", "pi_first", "pi_second", "either", "both"]]
+            sections.append(Section("Terms that stand in for each other", (), shown, rows=5))
+        return tuple(sections)
+
+    def summary(self) -> Printout:
+        data = Section("Data", labels.describe_data(self.schema, self.n_rows, self.n_dropped))
+        return Printout((data, *self.sections(), *warning_sections(self.warnings)))
+
+    def _by_name(self, values: Floats, name: str) -> pd.Series:
+        import pandas as pd
+
+        order = np.argsort(-self.scores, kind="stable")
+        return pd.Series(values[order], [self.schema.term_names[at] for at in order], name=name)
+
+    def _joint_shares(self, terms: Integers) -> Floats:
+        """The mean share of a draw's deepest models that hold both of two terms."""
+        slot = np.full(len(self.scores), len(terms))  # the last slot takes all other terms
+        slot[terms] = np.arange(len(terms))
+        joint = np.zeros((len(terms) + 1,) * 2)
+        for frontier in self.deepest:
+            if frontier.size:
+                holds = np.zeros((len(frontier), len(terms) + 1))
+                np.put_along_axis(holds, slot[frontier], 1, axis=1)
+                joint += holds.T @ holds / len(frontier)
+        return joint[:-1, :-1] / self.n_successful
+
+    def _selected(self) -> list[Integers]:
+        return [frontier[:1].ravel() for frontier in self.deepest]
+
+    def _pairs(self) -> int:
+        if self.settings["resampling"] != "complementary_pairs":
+            raise ValueError(
+                "The bound on false selections holds only for complementary pairs. "
+                "Run again with resampling='complementary_pairs'."
+            )
+        return self.n_requested // 2
+
+    def _is_consistent(self) -> bool:
+        terms = len(self.schema.term_names)
+        return (
+            self.scores.shape == self.errors.shape == (terms,)
+            and len(self.deepest) == len(self.reasons)
+            and self.n_successful > 0
+            and all(each.ndim == 2 and are_positions(each.ravel(), terms) for each in self.deepest)
+        )
+
+
+def perfect_draws_note(family: str, perfect: int, draws: int) -> str:
+    return (
+        f"In {perfect} of {draws} draws a model {perfect_fit(family)}. It ends its path, and its "
+        "terms count toward the stability scores."
+    )
+
+
+def _tally(reasons: Sequence[str]) -> str:
+    counts = Counter(reason.rstrip(".") for reason in reasons if reason)
+    return listed([f"{reason} ({count})" for reason, count in counts.most_common()])

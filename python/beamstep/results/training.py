@@ -1,0 +1,89 @@
+"""A result's private copy of the training rows, from which it fits models on demand."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from beamstep import _core
+from beamstep.execution import Execution
+from beamstep.inputs import Design, Schema
+from beamstep.metrics import Observed
+from beamstep.results.base import Floats, Frozen, Integers
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Training(Frozen):
+    """`x` holds only `columns` of the design. A summary stands in for rows that were never held.
+
+    This is the one record that `save` leaves out.
+    """
+
+    columns: Integers
+    x: Floats
+    y: Floats
+    event: Floats | None
+    weights: Floats | None
+    offset: Floats | None
+    summary: _core.Summary | None
+    execution: Execution
+
+    @classmethod
+    def keep(cls, design: Design, terms: Integers, execution: Execution) -> Self:
+        """Copy the response and the columns of `terms` (which may repeat) and the forced terms."""
+        schema = design.schema
+        used = np.full(len(schema.term_names), design.summary is not None)
+        used[terms] = used[list(schema.forced)] = True
+        columns = np.flatnonzero(used[schema.term_of_column])
+        vectors = (design.event, design.weights, design.offset)
+        event, weights, offset = (None if each is None else each.copy() for each in vectors)
+        x = _take_columns(design.x, columns) if design.summary is None else np.empty((0, 0))
+        return cls(columns, x, design.y.copy(), event, weights, offset, design.summary, execution)
+
+    def fit_each(self, schema: Schema, term_sets: Sequence[Integers]) -> "list[_core.Fit]":
+        """Fit each set of terms. Terms and columns are numbered as in the whole design."""
+        kept, renumbered = np.unique(schema.term_of_column[self.columns], return_inverse=True)
+        data = _core.Data(
+            family=schema.family,
+            x=self.x if self.summary is None else None,
+            y=self.y if self.summary is None else None,
+            event=self.event,
+            weights=self.weights,
+            offset=self.offset,
+            summary=self.summary,
+            term_of_column=renumbered,
+            forced=np.searchsorted(kept, schema.forced).tolist(),
+        )
+        sets = [np.searchsorted(kept, terms).tolist() for terms in term_sets]
+        with self.execution.control("Fitting") as control:
+            fits = _core.fit_each(data, sets, control)
+        for fit in fits:
+            fit["columns"] = self.columns[fit["columns"]].astype(np.int32)
+            fit["aliased"] = self.columns[fit["aliased"]].astype(np.int32)
+        return fits
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Encoded rows to predict and to compare with: `x` has just the columns of a predictor."""
+
+    x: Floats
+    offset: Floats | None
+    observed: Observed
+
+
+def training_rows(training: Training | None, columns: Integers) -> Rows:
+    """The given design columns of the training rows."""
+    if training is None or training.summary is not None:
+        raise ValueError(
+            "This result holds no training rows, as it was loaded from a file or computed in "
+            "chunks. Give X and y where the call takes them, or run the analysis again in memory."
+        )
+    x = _take_columns(training.x, np.searchsorted(training.columns, columns))
+    return Rows(x, training.offset, Observed(training.y, training.event, training.weights))
+
+
+def _take_columns(x: Floats, columns: Integers) -> Floats:
+    """A copy that reads x in memory order."""
+    return x.take(columns, axis=1) if x.flags.c_contiguous else x[:, columns]

@@ -1,0 +1,193 @@
+"""Saving and loading results. docs/saving.md defines the format."""
+
+import json
+import math
+import os
+import pkgutil
+import secrets
+import zipfile
+from dataclasses import fields
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import beamstep.results
+from beamstep.inputs import Schema
+from beamstep.results.base import Frozen, Result
+from beamstep.results.training import Training
+
+FORMAT_VERSION = 1
+_DTYPES = ("<f8", "<i8", "<i4", "|b1")
+
+
+def save(result: Result, path: str | os.PathLike[str]) -> None:
+    """Write a result, without its training rows. The file appears whole or not at all."""
+    if not isinstance(result, Result):
+        raise TypeError(
+            f"Only beamstep's results can be saved, not a {type(result).__name__}. "
+            "The call is save(result, path)."
+        )
+    writer = _Writer()
+    writer.encode(result)
+    manifest = {
+        "format": "beamstep",
+        "version": FORMAT_VERSION,
+        "written_by": beamstep.__version__,
+        "records": writer.records,
+    }
+    target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"Can't save {path}: the folder {target.parent} does not exist.")
+    draft = target.with_name(f".beamstep-{secrets.token_hex(8)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            with zipfile.ZipFile(file, "w") as archive:
+                archive.writestr("result.json", json.dumps(manifest, allow_nan=False))
+                archive.writestr("arrays.bin", writer.arrays)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a result that `save` wrote. No code in the file is run."""
+    with Path(path).open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                manifest = json.loads(_member(archive, "result.json"))
+                if manifest["format"] != "beamstep":
+                    raise ValueError("it has another format")
+                if manifest["version"] == FORMAT_VERSION:
+                    return _Reader(_member(archive, "arrays.bin")).read(manifest["records"])
+        # Damage can surface in the archive, the JSON, NumPy or a record, as any kind of error.
+        except Exception as error:
+            raise ValueError(f"{path} is not a saved result, or is damaged: {error}") from error
+    raise ValueError(
+        f"{path} has format version {manifest['version']!r}, and this beamstep reads version "
+        f"{FORMAT_VERSION}. Upgrade beamstep."
+    )
+
+
+class _Writer:
+    """Turns records into JSON values. Each is listed once, after those that it refers to."""
+
+    def __init__(self) -> None:
+        self.records: list[dict[str, Any]] = []
+        self.arrays = bytearray()
+        # An object's position in `records`, and the object, so that its id is not reused.
+        self._seen: dict[int, tuple[int, object]] = {}
+
+    def encode(self, value: Any) -> Any:
+        if isinstance(value, np.generic):
+            value = value.item()
+        if isinstance(value, float) and not math.isfinite(value):
+            return {"float": repr(value)}
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, tuple):
+            return [self.encode(member) for member in value]
+        if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+            return {"dict": {key: self.encode(member) for key, member in value.items()}}
+        if isinstance(value, np.ndarray) and value.dtype.newbyteorder("<").str in _DTYPES:
+            start, dtype = len(self.arrays), value.dtype.newbyteorder("<")
+            self.arrays += value.astype(dtype, copy=False).tobytes()
+            return {"array": [dtype.str, value.shape, start]}
+        if isinstance(value, Training):
+            return None
+        if isinstance(value, Schema | Frozen):
+            if id(value) not in self._seen:
+                self.records.append(self._record(value))
+                self._seen[id(value)] = len(self.records) - 1, value
+            return {"record": self._seen[id(value)][0]}
+        raise TypeError(f"A result that holds a {type(value).__name__} can't be saved.")
+
+    def _record(self, value: Schema | Frozen) -> dict[str, Any]:
+        if isinstance(value, Schema):
+            return {"type": "Schema", "json": value.to_json()}
+        name = type(value).__name__
+        if _record_types().get(name) is not type(value):
+            raise TypeError(f"{name} is not one of beamstep's own results, so it can't be saved.")
+        ready = value._for_saving()
+        encoded = {field.name: self.encode(getattr(ready, field.name)) for field in fields(ready)}
+        return {"type": name, "fields": encoded}
+
+
+class _Reader:
+    def __init__(self, arrays: bytes) -> None:
+        self._arrays = arrays
+        self._unread = len(arrays)
+        self._records: list[Any] = []
+
+    def read(self, records: list[dict[str, Any]]) -> Result:
+        for record in records:
+            self._records.append(self._record(record))
+        result = self._records[-1]
+        if not isinstance(result, Result):
+            raise ValueError("it holds no result")
+        str(result)  # reads nearly every field, so that damage shows now and not later
+        return result
+
+    def _record(self, record: dict[str, Any]) -> Schema | Frozen:
+        if record["type"] == "Schema":
+            return Schema.from_json(record["json"])
+        kind = _record_types().get(record["type"])
+        if kind is None:
+            raise ValueError(f"{record['type']!r} is not a kind of result")
+        value = kind(**{name: self._decode(saved) for name, saved in record["fields"].items()})
+        if not value._is_consistent():
+            raise ValueError(f"the parts of its {kind.__name__} disagree")
+        return value
+
+    def _decode(self, saved: Any) -> Any:
+        match saved:
+            case list():
+                return tuple(map(self._decode, saved))
+            case {"float": "inf" | "-inf" | "nan" as text}:
+                return float(text)
+            case {"dict": dict(members)}:
+                return {key: self._decode(member) for key, member in members.items()}
+            case {"record": int(position)}:
+                return self._records[position]
+            case {"array": [str(dtype), list(shape), int(start)]} if dtype in _DTYPES:
+                return self._array(dtype, shape, start)
+            case dict():
+                raise ValueError("it holds a value of an unknown kind")
+        return saved
+
+    def _array(self, dtype: str, shape: list[int], start: int) -> np.ndarray:
+        # Arrays never overlap, and an empty one has no vast side: memory follows the file's size.
+        if not all(isinstance(side, int) and 0 <= side <= len(self._arrays) + 1 for side in shape):
+            raise ValueError("an array has an impossible shape")
+        values = np.frombuffer(self._arrays, dtype, math.prod(shape), start)
+        self._unread -= values.nbytes
+        if self._unread < 0:
+            raise ValueError("its arrays overlap")
+        return values.astype(values.dtype.newbyteorder("=")).reshape(shape)
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> bytes:
+    # Uncompressed, a member is no larger than the file.
+    if archive.getinfo(name).compress_type != zipfile.ZIP_STORED:
+        raise ValueError(f"{name} is compressed")
+    return archive.read(name)
+
+
+@cache
+def _record_types() -> dict[str, type[Frozen]]:
+    """The only classes that a file can name: the records defined in beamstep.results."""
+    names = (found.name for found in pkgutil.iter_modules(beamstep.results.__path__))
+    modules = [import_module(f"beamstep.results.{name}") for name in names]
+    return {
+        name: kind
+        for module in modules
+        for name, kind in vars(module).items()
+        if isinstance(kind, type) and issubclass(kind, Frozen) and kind is not Training
+        if kind.__module__ == module.__name__
+    }
