@@ -1,20 +1,21 @@
 """The encoding of a table without a formula: each column is a term."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from beamstep.inputs.tables import REAL_KINDS, Floats, Rows, Table, check_cells, numeric_block
+from beamstep.inputs.tables import REAL_KINDS, Floats, Rows, Table, check_cells
 from beamstep.inputs.variables import (
     Levels,
     as_numbers,
     coded_levels,
-    indicators,
     learn_levels,
     level_codes,
 )
+
+_BATCH_CELLS = 2**17  # numbers are copied in batches: few calls of pandas, and little memory
 
 
 @dataclass(frozen=True)
@@ -65,24 +66,27 @@ class Columns:
         within = columns - (np.cumsum(widths) - widths)[source]
         places: dict[str, list[int]] = {}
         for place, at in enumerate(source.tolist()):
-            if self.names[at] not in self.unread:
-                places.setdefault(self.names[at], []).append(place)
-        table = table.select(list(places))
+            places.setdefault(self.names[at], []).append(place)
+        for name in self.unread:
+            places.pop(name, None)
+        table.positions(places)  # names every absent column at once
 
         matrix = np.zeros((len(table), len(columns)), order="F")
-        singly = set(_other_than_numbers(table)).union(self.levels)
-        for name, into in places.items():
+        for name in sorted(places.keys() & {*_other_than_numbers(table), *self.levels}):
+            into, values, label = places.pop(name), table.column(name), f"Column {name!r}"
             if name in self.levels:
-                codes = level_codes(table.column(name), self.levels[name], f"Column {name!r}")
-                matrix[:, into] = indicators(
-                    codes, within[into] + coded_levels(self.levels[name])[0]
-                )
-            elif name in singly:
-                matrix[:, into] = as_numbers(table.column(name), f"Column {name!r}")[:, None]
-        numeric = [(name, place) for name in places if name not in singly for place in places[name]]
-        if numeric:
-            names, into_all = zip(*numeric, strict=True)
-            matrix[:, into_all] = numeric_block(table.select(names).frame())
+                levels = self.levels[name]
+                codes = level_codes(values, levels, label)
+                for place in into:
+                    matrix[:, place] = codes == coded_levels(levels)[within[place]]
+                matrix[np.ix_(codes < 0, into)] = np.nan
+            else:
+                matrix[:, into] = as_numbers(values, label)[:, None]
+        numeric = [(name, place) for name, into in places.items() for place in into]
+        step = 1 + _BATCH_CELLS // max(len(table), 1)
+        for start in range(0, len(numeric), step):
+            names, batch = zip(*numeric[start : start + step], strict=True)
+            matrix[:, batch] = table.select(names).numbers()
         return matrix
 
     def _match(self, table: Table) -> Table:
@@ -96,7 +100,7 @@ class Columns:
                 f"X has {len(table.names)} columns, but the model was fitted to {len(self.names)}. "
                 "Without names on both sides, columns are matched by position."
             )
-        return table if set(table.names) == set(self.names) else table.renamed(self.names)
+        return table if set(table.names) == set(self.names) else replace(table, names=self.names)
 
     def to_plain(self) -> dict[str, Any]:
         return dict(vars(self))

@@ -19,7 +19,6 @@ from beamstep.inputs.variables import (
     Levels,
     as_numbers,
     coded_levels,
-    indicators,
     learn_levels,
     level_codes,
 )
@@ -137,7 +136,7 @@ class Formula:
         return [math.prod(len(coded) for _, coded in term) for term in self._codings()]
 
     def column_names(self) -> tuple[str, ...]:
-        names = []
+        names: list[str] = []
         for name, term in zip(self.term_names(), self._codings(), strict=True):
             labels = [[_label(found, at) for at in coded] for found, coded in term]
             names += map(":".join, product(*labels)) if term else [name]
@@ -285,5 +284,6 @@ def _label(variable: Expression, position: int) -> str:
 def _block(variable: Expression, coded: range, values: Any) -> Floats:
     name = f"Column {variable.name!r}"
     if variable.levels is not None:
-        return indicators(level_codes(values, variable.levels, name), coded)
+        codes = level_codes(values, variable.levels, name)
+        return np.where(codes < 0, np.nan, np.asarray(coded)[:, None] == codes).T
     return as_numbers(values, name).reshape(len(values), variable.width)

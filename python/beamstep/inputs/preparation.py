@@ -194,8 +194,6 @@ def _encode_formula(
     sample.drop_incomplete(missing_by_column(sample.table))
     learned, values = formula.learn(sample.table)
     # A transform can make more: the logarithm of a negative number, say.
-    missing = {name: find_missing(column) for name, column in values.items()}
-    missing = {name: mask.reshape(len(mask), -1).any(axis=1) for name, mask in missing.items()}
-    if sample.drop_incomplete(missing):
+    if sample.drop_incomplete({name: find_missing(column) for name, column in values.items()}):
         learned, values = formula.learn(sample.table)
     return learned, terms, learned.assemble(values, len(sample.table))

@@ -4,7 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,7 +23,7 @@ REAL_KINDS = "biuf"
 
 @dataclass(frozen=True)
 class Table:
-    """Named columns: a float64 array if all are numbers, and otherwise a frame."""
+    """A float64 array if all columns are numbers, and otherwise a frame. `names` names them."""
 
     values: Any
     names: tuple[str, ...]
@@ -33,14 +33,15 @@ class Table:
     def __len__(self) -> int:
         return len(self.values)
 
-    def frame(self) -> Any:
-        if isinstance(self.values, np.ndarray):
-            return pd.DataFrame(self.values, columns=self.names, copy=False)
-        return self.values
+    def numbers(self) -> Floats:
+        return self.values if isinstance(self.values, np.ndarray) else _numbers(self.values)
+
+    @cached_property
+    def _position(self) -> dict[str, int]:
+        return dict(zip(self.names, range(len(self.names)), strict=True))
 
     def positions(self, names: Iterable[str], owner: str = "X") -> list[int]:
-        position = dict(zip(self.names, range(len(self.names)), strict=True))
-        wanted = list(names)
+        position, wanted = self._position, list(names)
         absent = [name for name in wanted if name not in position]
         if absent:
             raise ValueError(
@@ -67,12 +68,6 @@ class Table:
     def take(self, rows: Rows) -> "Table":
         index = None if self.index is None else self.index[rows]
         return Table(self.values.take(rows, axis=0), self.names, self.named, index)
-
-    def renamed(self, names: tuple[str, ...]) -> "Table":
-        values = self.values
-        if not isinstance(values, np.ndarray):
-            values = values.set_axis(names, axis=1)
-        return Table(values, names, True, self.index)
 
 
 @lru_cache(maxsize=8)
@@ -150,11 +145,11 @@ def _from_frame(frame: Any, index: Any) -> Table:
     names = tuple(f"x{label}" for label in labels) if numbered else tuple(map(str, labels))
     check_unique(names, "column")
     if all(dtype.kind in REAL_KINDS for dtype in set(frame.dtypes.tolist())):
-        return Table(numeric_block(frame), names, not numbered, index)
-    return Table(frame.set_axis(names, axis=1), names, not numbered, index)
+        return Table(_numbers(frame), names, not numbered, index)
+    return Table(frame, names, not numbered, index)
 
 
-def numeric_block(frame: Any) -> Floats:
+def _numbers(frame: Any) -> Floats:
     """The values of a frame of numbers, with NaN for what is missing."""
     if all(isinstance(dtype, np.dtype) for dtype in set(frame.dtypes.tolist())):
         return np.asarray(frame.to_numpy(np.float64))  # a view, where pandas holds one block

@@ -18,7 +18,7 @@ _NUMBER_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "boo
 _TEXT_OBJECTS = {"string", "mixed", "mixed-integer"}
 # A number as people type it: 1,5  12%  $1,200  (3.0)  <0.1  1 000  2e-3
 _DECORATION = r"[-+\u2212<>~($€£¥\s]{0,4}"
-_NUMBER_TEXT = re.compile(
+NUMBER_TEXT = re.compile(
     rf"{_DECORATION}[.,]?\d[\d.,'\u2019\s]{{0,40}}(?:[eE][-+]?\d+)?[-%)$€£¥\s]{{0,4}}"
 )
 
@@ -52,9 +52,10 @@ def as_numbers(values: Any, name: str) -> Floats:
 
 
 def find_missing(values: Any) -> Mask:
-    if isinstance(values, np.ndarray) and values.dtype.kind == "f":
-        return np.isnan(values)
-    return np.asarray(pd.isna(values))
+    """Mark the rows that lack a value."""
+    floats = isinstance(values, np.ndarray) and values.dtype.kind == "f"
+    missing = np.isnan(values) if floats else pd.isna(values)
+    return np.asarray(missing if missing.ndim == 1 else missing.any(axis=1))
 
 
 def distinct(values: Any) -> tuple[Rows, Levels]:
@@ -93,7 +94,7 @@ def learn_levels(values: Any, name: str) -> Levels | None:
 def _check_text(levels: Levels, codes: Rows, name: str) -> None:
     """Refuse text that would make a meaningless factor."""
     examined = levels[:MAX_LEVELS]
-    numeric = np.array([_NUMBER_TEXT.fullmatch(str(level)) is not None for level in examined])
+    numeric = np.array([NUMBER_TEXT.fullmatch(str(level)) is not None for level in examined])
     counts = np.bincount(codes[codes >= 0])[:MAX_LEVELS]
     remedy = "If it is a factor, declare it categorical"
     if 2 * numeric.sum() > len(examined) or 2 * counts[numeric].sum() > counts.sum():
@@ -122,15 +123,9 @@ def level_codes(values: Any, levels: Levels, name: str, what: str = "level") -> 
             f"{name} has the {what} {listing(unseen)}, which the training rows did not have. "
             f"They had {listing(levels)}."
         )
-    return np.array([*(position[label] for label in labels), -1], dtype=np.intp)[codes]
+    return np.array([*(position[label] for label in labels), -1], dtype=np.intp).take(codes)
 
 
 def coded_levels(levels: Levels, full: bool = False) -> range:
     """The levels that get a column. A lone level keeps its constant one, which never enters."""
     return range(0 if full or len(levels) == 1 else 1, len(levels))
-
-
-def indicators(codes: Rows, coded: range | Rows) -> Floats:
-    block: Floats = (np.asarray(coded)[:, None] == codes).astype(np.float64).T
-    block[codes < 0] = np.nan
-    return block
