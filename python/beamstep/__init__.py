@@ -4,26 +4,44 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from beamstep.baselines import bagged_stepwise as bagged_stepwise
+    from beamstep.baselines import complete_subsets as complete_subsets
+    from beamstep.baselines import occams_window as occams_window
+    from beamstep.baselines import relaxed_lasso as relaxed_lasso
+    from beamstep.beam import beam_search as beam_search
+    from beamstep.beam import forward_stepwise as forward_stepwise
+    from beamstep.exact import best_subset as best_subset
+    from beamstep.exact import exact_models as exact_models
     from beamstep.fitting import fit as fit
     from beamstep.multipath import build_paths as build_paths
     from beamstep.multipath import confusion_metrics as confusion_metrics
     from beamstep.multipath import multipath_aic as multipath_aic
     from beamstep.multipath import plausible_models as plausible_models
     from beamstep.multipath import stability as stability
+    from beamstep.results.beam import Beam as Beam
     from beamstep.results.forest import Forest as Forest
     from beamstep.results.model import Model as Model
     from beamstep.results.multipath import MultiPathResult as MultiPathResult
     from beamstep.results.notes import BeamstepWarning as BeamstepWarning
+    from beamstep.results.path import Candidate as Candidate
+    from beamstep.results.path import Path as Path
     from beamstep.results.plausible import PlausibleModels as PlausibleModels
     from beamstep.results.stability import Stability as Stability
+    from beamstep.results.window import Window as Window
+    from beamstep.simulation import Simulation as Simulation
+    from beamstep.simulation import simulate as simulate
     from beamstep.storage import load as load
     from beamstep.storage import save as save
+    from beamstep.tuning import cross_validate as cross_validate
 
 __version__ = "0.1.0"
 
 # A module is imported when one of its names is first used, so that nobody waits for pandas,
 # scikit-learn or matplotlib without needing them.
 _NAMES_OF_MODULE = {
+    "baselines": ("bagged_stepwise", "complete_subsets", "occams_window", "relaxed_lasso"),
+    "beam": ("beam_search", "forward_stepwise"),
+    "exact": ("best_subset", "exact_models"),
     "fitting": ("fit",),
     "multipath": (
         "build_paths",
@@ -32,13 +50,18 @@ _NAMES_OF_MODULE = {
         "plausible_models",
         "stability",
     ),
+    "results.beam": ("Beam",),
     "results.forest": ("Forest",),
     "results.model": ("Model",),
     "results.multipath": ("MultiPathResult",),
     "results.notes": ("BeamstepWarning",),
+    "results.path": ("Candidate", "Path"),
     "results.plausible": ("PlausibleModels",),
     "results.stability": ("Stability",),
+    "results.window": ("Window",),
+    "simulation": ("Simulation", "simulate"),
     "storage": ("load", "save"),
+    "tuning": ("cross_validate",),
 }
 _MODULE_OF_NAME = {name: module for module, names in _NAMES_OF_MODULE.items() for name in names}
 __all__ = sorted(_MODULE_OF_NAME)

@@ -166,6 +166,17 @@ def exact_models(
     scoring: Scoring,
     control: Control,
 ) -> Forest: ...
+
+# (the columns in use, candidates x (1 + those columns) x predictors with the intercept first)
+_Path = tuple[_Integers, _Floats]
+
+def combine_beam(models: Models, combination: str) -> tuple[_Path, _Floats]:
+    """Return the mean coefficients of each size that has models, and each model's weight."""
+
+def bagged_stepwise(data: Data, draws: DrawOptions, max_size: int, control: Control) -> _Path: ...
+def complete_subsets(
+    data: Data, max_subsets: int, max_size: int, seed: int, control: Control
+) -> _Path: ...
 def fit_each(data: Data, term_sets: Sequence[Sequence[int]], control: Control) -> list[Fit]: ...
 def inverse_link(family: str, linear: ArrayLike) -> _Floats:
     """Map rows x predictors to rows x 1 means, or to rows x classes for multinomial."""

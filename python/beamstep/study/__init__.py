@@ -1,0 +1,1 @@
+"""The simulation study that compares the prediction methods: `beamstep study`."""
