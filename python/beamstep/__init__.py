@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from beamstep import datasets as datasets
     from beamstep.baselines import bagged_stepwise as bagged_stepwise
     from beamstep.baselines import complete_subsets as complete_subsets
     from beamstep.baselines import occams_window as occams_window
@@ -64,10 +65,13 @@ _NAMES_OF_MODULE = {
     "tuning": ("cross_validate",),
 }
 _MODULE_OF_NAME = {name: module for module, names in _NAMES_OF_MODULE.items() for name in names}
-__all__ = sorted(_MODULE_OF_NAME)
+_SUBPACKAGES = ("datasets",)
+__all__ = sorted([*_MODULE_OF_NAME, *_SUBPACKAGES])
 
 
 def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return import_module(f"beamstep.{name}")
     if name not in _MODULE_OF_NAME:
         raise AttributeError(f"module 'beamstep' has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"beamstep.{_MODULE_OF_NAME[name]}"), name)
