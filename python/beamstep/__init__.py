@@ -11,6 +11,10 @@ if TYPE_CHECKING:
     from beamstep.baselines import relaxed_lasso as relaxed_lasso
     from beamstep.beam import beam_search as beam_search
     from beamstep.beam import forward_stepwise as forward_stepwise
+    from beamstep.estimators import BeamClassifier as BeamClassifier
+    from beamstep.estimators import BeamRegressor as BeamRegressor
+    from beamstep.estimators import MultiPathClassifier as MultiPathClassifier
+    from beamstep.estimators import MultiPathRegressor as MultiPathRegressor
     from beamstep.exact import best_subset as best_subset
     from beamstep.exact import exact_models as exact_models
     from beamstep.fitting import fit as fit
@@ -42,6 +46,7 @@ __version__ = "0.1.0"
 _NAMES_OF_MODULE = {
     "baselines": ("bagged_stepwise", "complete_subsets", "occams_window", "relaxed_lasso"),
     "beam": ("beam_search", "forward_stepwise"),
+    "estimators": ("BeamClassifier", "BeamRegressor", "MultiPathClassifier", "MultiPathRegressor"),
     "exact": ("best_subset", "exact_models"),
     "fitting": ("fit",),
     "multipath": (

@@ -51,6 +51,10 @@ class Columns:
             names += [f"{name}[{levels[at]}]" for at in coded_levels(levels)] if levels else [name]
         return tuple(names)
 
+    def required(self, columns: Rows) -> list[str]:
+        source = np.repeat(np.arange(len(self.names)), self.widths())[columns]
+        return [self.names[at] for at in np.unique(source) if self.names[at] not in self.unread]
+
     def encode(self, table: Table, columns: Rows | None = None) -> Floats:
         """Return the given columns of the design matrix, reading only their sources."""
         table = self._match(table)

@@ -55,6 +55,11 @@ class Schema:
         """Each factor's levels, the reference first."""
         return dict(self.encoder.levels)
 
+    def required(self, columns: ArrayLike) -> list[str]:
+        """The columns that new rows must have to give these columns of the design."""
+        names = self.encoder.required(np.asarray(columns, dtype=np.intp))
+        return names if self.offset_column in (None, *names) else [*names, str(self.offset_column)]
+
     def encode(
         self, X: Any, offset: Any = None, columns: ArrayLike | None = None
     ) -> tuple[Floats, Floats | None]:

@@ -142,6 +142,10 @@ class Formula:
             names += map(":".join, product(*labels)) if term else [name]
         return tuple(names)
 
+    def required(self, columns: Rows) -> list[str]:
+        terms = np.repeat(np.arange(len(self.terms)), self.widths())[columns].tolist()
+        return _sources([*(self.variables[at] for at in self._used(terms)), *self.offsets])
+
     def encode(self, table: Table, columns: Rows | None = None) -> Floats:
         """Return the given columns of the design matrix, reading only their sources."""
         term_of_column = np.repeat(np.arange(len(self.terms)), self.widths())
