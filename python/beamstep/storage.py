@@ -1,5 +1,6 @@
 """Saving and loading results. docs/saving.md defines the format."""
 
+import io
 import json
 import math
 import os
@@ -38,15 +39,24 @@ def save(result: Result, path: str | os.PathLike[str]) -> None:
         "written_by": beamstep.__version__,
         "records": writer.records,
     }
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("result.json", json.dumps(manifest, allow_nan=False))
+        archive.writestr("arrays.bin", writer.arrays)
+    write_atomically(path, content.getvalue())
+
+
+def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
+    """Write beside the target and rename, so that a failure leaves any old file as it was."""
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Can't save {path}: the folder {target.parent} does not exist.")
+    if target.exists() and not target.is_file():
+        raise ValueError(f"Can't save {path}: it is a folder or a device. Name a file.")
     draft = target.with_name(f".beamstep-{secrets.token_hex(8)}.tmp")
     try:
         with draft.open("xb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                archive.writestr("result.json", json.dumps(manifest, allow_nan=False))
-                archive.writestr("arrays.bin", writer.arrays)
+            file.write(content)
             file.flush()
             os.fsync(file.fileno())
         if target.exists():
