@@ -83,7 +83,7 @@ class Columns:
                 codes = level_codes(values, levels, label)
                 for place in into:
                     matrix[:, place] = codes == coded_levels(levels)[within[place]]
-                matrix[np.ix_(codes < 0, into)] = np.nan
+                matrix[np.flatnonzero(codes < 0)[:, None], into] = np.nan
             else:
                 matrix[:, into] = as_numbers(values, label)[:, None]
         numeric = [(name, place) for name, into in places.items() for place in into]

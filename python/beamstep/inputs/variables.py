@@ -123,7 +123,7 @@ def level_codes(values: Any, levels: Levels, name: str, what: str = "level") -> 
             f"{name} has the {what} {listing(unseen)}, which the training rows did not have. "
             f"They had {listing(levels)}."
         )
-    return np.array([*(position[label] for label in labels), -1], dtype=np.intp).take(codes)
+    return np.asarray(np.array([*(position[label] for label in labels), -1], np.intp)[codes])
 
 
 def coded_levels(levels: Levels, full: bool = False) -> range:

@@ -1,0 +1,186 @@
+"""The command line's options. One that is not given is left to the library's default."""
+
+import argparse
+import codecs
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NoReturn
+
+from beamstep import __version__
+from beamstep.study import command as study
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(allow_abbrev=False, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = _Parser(
+        prog="beamstep",
+        description="Find all the good regression models, and how stable their terms are.",
+        epilog="Try: beamstep example",
+    )
+    parser.add_argument("--version", action="version", version=f"beamstep {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    example = commands.add_parser(
+        "example",
+        help="analyse the diabetes data that comes with beamstep",
+        description="Print stability scores and plausible models for the progression of diabetes "
+        "in 442 patients (Efron et al. 2004).",
+    )
+    _add_outputs(example)
+    example.set_defaults(run=_lazily("selection", "run_example"))
+
+    select = commands.add_parser(
+        "select",
+        help="find the stable terms and plausible models of a data file",
+        description="Grow a forest of models, score each term's stability over resamples, and "
+        "print the plausible models.",
+        epilog="Example: beamstep select data.csv --target y --report out.html",
+    )
+    _add_file(select)
+    _add_columns(select)
+    _add_search(select)
+    _add_outputs(select)
+    select.set_defaults(run=_lazily("selection", "run_select"))
+
+    predict = commands.add_parser(
+        "predict",
+        help="predict new rows from a saved result",
+        description="Write one CSV row of predictions for each row of a data file, averaged over "
+        "the plausible models.",
+        epilog="Example: beamstep predict model.beamstep new.csv --output predictions.csv",
+    )
+    _add_prediction(predict)
+    predict.set_defaults(run=_lazily("prediction", "run_predict"))
+
+    study.add_parser(commands)
+    return parser
+
+
+def _lazily(module: str, function: str) -> Callable[[argparse.Namespace], None]:
+    def run(arguments: argparse.Namespace) -> None:
+        getattr(import_module(f"beamstep.command.{module}"), function)(arguments)
+
+    return run
+
+
+def _several(metavar: str) -> dict[str, Any]:
+    return {"nargs": "+", "action": "extend", "metavar": metavar}
+
+
+def _character(text: str) -> str:
+    character = "\t" if text in ("tab", r"\t") else text
+    if len(character) != 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not one character")
+    return character
+
+
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise argparse.ArgumentTypeError(f"{name!r} is not a text encoding") from None
+    return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
+
+
+def _limit(text: str) -> int | None:
+    if text.lower() != "none" and not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is neither a whole number nor 'none'")
+    return int(text) if text.isdecimal() else None
+
+
+def _add_file(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, help="a CSV, TSV, Parquet or Excel file with a header")
+    add = parser.add_argument_group("reading the file").add_argument
+    mark: dict[str, Any] = {"type": _character, "metavar": "CHAR"}
+    add("--separator", **mark, help="default: whichever of , ; | or tab the header has")
+    add("--decimal", **mark, help="the decimal mark (default: .)")
+    add("--thousands", **mark, help="the mark that groups digits (default: none)")
+    add("--encoding", type=_encoding, metavar="NAME", help="default: utf-8")
+    add("--sheet", metavar="NAME", help="of a workbook (default: the first)")
+    add("--na", **_several("TEXT"), help="marks of a missing value, in place of NA, N/A, NaN, NULL")
+
+
+def _add_columns(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("what to model")
+    response = group.add_mutually_exclusive_group(required=True).add_argument
+    response("--target", metavar="COLUMN", help="the response; all other columns are candidates")
+    response("--formula", help="in place of --target, such as 'y ~ a * b + log(c)'")
+    add = group.add_argument
+    add(
+        "--family",
+        help="gaussian (default), binomial, poisson, negative_binomial, multinomial or cox",
+    )
+    add("--event", metavar="COLUMN", help="for cox: 1 if the --target time is an event, else 0")
+    add("--weights", metavar="COLUMN", help="the weight of each row")
+    add("--offset", metavar="COLUMN", help="added to the linear predictor")
+    add("--force", **_several("TERM"), help="keep these in every model")
+    add("--exclude", **_several("TERM"), help="leave these out, such as identifiers")
+    add("--factor", **_several("COLUMN"), help="treat these as categories, whatever they hold")
+    add(
+        "--group",
+        nargs="+",
+        action="append",
+        metavar=("NAME", "TERM"),
+        help="terms that enter together under this name; may be repeated",
+    )
+    add("--missing", choices=("error", "drop"), help="for rows with gaps (default: error)")
+
+
+def _add_search(parser: argparse.ArgumentParser) -> None:
+    whole: dict[str, Any] = {"type": int, "metavar": "N"}
+    real: dict[str, Any] = {"type": float, "metavar": "X"}
+    add = parser.add_argument_group("the search").add_argument
+    add("-K", "--K", **whole, help="the most terms added (default: 10)")
+    add("--eps", **real, help="by how much a child must beat its parent (default: 1e-6)")
+    add("--delta", **real, help="how far a child may trail its best sibling (default: 2)")
+    add(
+        "-L", "--L", type=_limit, default=100, metavar="N", help="models kept a step, or none (100)"
+    )
+    add("--criterion", metavar="NAME", help="aic (default), aicc, bic or ebic")
+    add("--ebic-gamma", **real, help="for ebic (default: 1)")
+    add("--separation", choices=("keep", "exclude"), help="for separated models (default: keep)")
+
+    add = parser.add_argument_group("stability and plausible models").add_argument
+    add("-B", "--B", **whole, help="draws, or pairs of them (default: 100)")
+    add("--resampling", metavar="NAME", help="bootstrap (default), subsample, complementary_pairs")
+    add("--resample-fraction", **real, help="default: 0.8 for the bootstrap, otherwise 0.5")
+    add("--strata", metavar="COLUMN", help="draw within these groups")
+    add("--clusters", metavar="COLUMN", help="draw these groups whole")
+    add("--block-length", **whole, help="draw runs of this many rows")
+    add("--seed", "--random-state", dest="random_state", **whole, help="default: a fresh one")
+    add("--Delta", **real, help="how far a plausible model may trail the best (default: 2)")
+    add("--tau", **real, help="the least mean stability of a plausible model (default: 0.6)")
+    add("--n-jobs", **whole, help="threads (default: one for each core)")
+    add("--progress", action=argparse.BooleanOptionalAction, help="default: on a terminal")
+
+
+def _add_outputs(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("files to write").add_argument
+    file: dict[str, Any] = {"type": Path, "metavar": "FILE"}
+    add("--report", **file, help="an HTML page with tables and plots")
+    add("--save", **file, help="the result, for beamstep predict or beamstep.load")
+    add("--models", **file, help="the plausible models, as CSV")
+    add("--stability", **file, help="the stability scores, as CSV")
+
+
+def _add_prediction(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("result", type=Path, help="a file from beamstep select --save")
+    _add_file(parser)
+    add("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
+    add("--keep", **_several("COLUMN"), help="copy these to the output, such as identifiers")
+    add("--model", type=int, metavar="N", help="use this plausible model alone; 0 is the best")
+    add("--offset", metavar="COLUMN", help="default: the column that select was given")
+    add(
+        "--missing",
+        choices=("error", "blank"),
+        help="for rows with gaps: stop (default), or leave their predictions blank",
+    )

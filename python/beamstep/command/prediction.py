@@ -1,0 +1,67 @@
+"""`beamstep predict`."""
+
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from beamstep.command.reading import FileOptions, check_no_totals, check_text, read_file
+from beamstep.command.writing import check_outputs, in_command_terms, write_csv
+from beamstep.inputs.tables import check_unique
+from beamstep.results.multipath import MultiPathResult
+from beamstep.results.plausible import PlausibleModels
+from beamstep.results.prediction import Predictor
+from beamstep.storage import load
+
+
+def run_predict(arguments: Namespace) -> None:
+    check_outputs({"output": arguments.output}, [arguments.result, arguments.file])
+    predictor = _predictor(arguments)
+    schema, keep = predictor.mixture.schema, arguments.keep or []
+    required = schema.required(predictor.mixture.columns)
+    if arguments.offset:
+        required = [name for name in required if name != schema.offset_column] + [arguments.offset]
+    known = {*schema.required(np.arange(len(schema.column_names))), *keep}
+    # A level such as "1" stays text, though every value in this file may look like a number.
+    text = {name for name, levels in schema.levels.items() if isinstance(levels[0], str)}
+    text |= set(keep).difference(required)
+    options = FileOptions.of(arguments)
+    frame = read_file(arguments.file, options, known.__contains__, [*required, *keep], text)
+    check_no_totals(frame)
+    check_text(frame[[name for name in required if name not in text]])
+
+    rows = frame.dropna(subset=required) if arguments.missing == "blank" else frame
+    with in_command_terms(rows.index):
+        columns = _predictions(predictor, rows, arguments.offset)
+    check_unique([*keep, *columns], "output column")
+    write_csv(frame[keep].join(pd.DataFrame(columns, rows.index)), arguments.output)
+
+
+def _predictor(arguments: Namespace) -> Predictor:
+    result = load(arguments.result)
+    if not isinstance(result, Predictor):
+        kind = type(result).__name__
+        raise ValueError(
+            f"{arguments.result} holds a {kind}. Choose one of its models, and save that."
+        )
+    if not isinstance(result, MultiPathResult | PlausibleModels):
+        if arguments.model is not None:
+            raise ValueError(f"--model has no meaning: {arguments.result} holds one predictor.")
+        return result
+    plausible = result.plausible_models if isinstance(result, MultiPathResult) else result
+    if not len(plausible):
+        raise ValueError(f"{arguments.result} has no plausible model. Select with a lower --tau.")
+    with in_command_terms(()):
+        return plausible if arguments.model is None else plausible.model(arguments.model)
+
+
+def _predictions(predictor: Predictor, rows: Any, offset: str | None) -> dict[str, Any]:
+    schema, values = predictor.mixture.schema, predictor.predict(rows, offset=offset)
+    if schema.classes is None:
+        return {"relative_risk" if schema.family == "cox" else "prediction": values}
+    # As objects, whole-number classes stay whole beside blank rows.
+    labels = pd.Series(predictor.predict_class(rows, offset=offset), rows.index, dtype=object)
+    classes = schema.classes[1:] if schema.family == "binomial" else schema.classes
+    shares = zip(classes, values.reshape(len(rows), len(classes)).T, strict=True)
+    return {"prediction": labels, **{f"probability_{label}": share for label, share in shares}}

@@ -1,0 +1,114 @@
+"""`beamstep select` and `beamstep example`."""
+
+import re
+import warnings
+from argparse import Namespace
+from collections.abc import Callable
+
+from beamstep.command.reading import FileOptions, check_no_totals, check_text, note, read_file
+from beamstep.command.writing import check_outputs, in_command_terms, write_csv
+from beamstep.datasets import load_diabetes
+from beamstep.inputs.formula import Formula
+from beamstep.inputs.tables import check_unique
+from beamstep.multipath import multipath_aic
+from beamstep.results.multipath import MultiPathResult
+from beamstep.results.notes import BeamstepWarning
+
+_PASSED_ON = (
+    *("weights", "offset", "force", "exclude", "missing"),
+    *("K", "eps", "delta", "criterion", "ebic_gamma", "separation"),
+    *("B", "resampling", "resample_fraction", "block_length", "random_state"),
+    *("Delta", "tau", "n_jobs", "progress"),
+)
+_OUTPUTS = ("save", "models", "stability", "report")
+
+
+def run_example(arguments: Namespace) -> None:
+    check_outputs({name: getattr(arguments, name) for name in _OUTPUTS}, ())
+    print("Progression of diabetes after one year, in 442 patients (Efron et al. 2004).\n")
+    _deliver(multipath_aic(*load_diabetes(), random_state=0), arguments)
+    print("\nFor your own data: beamstep select data.csv --target y --report out.html")
+
+
+def run_select(arguments: Namespace) -> None:
+    given = vars(arguments)
+    check_outputs({name: given[name] for name in _OUTPUTS}, [arguments.file])
+    options = {name: given[name] for name in _PASSED_ON if given[name] is not None}
+    options |= {
+        "L": arguments.L,
+        "family": _family(arguments),
+        "feature_groups": _groups(arguments),
+    }
+
+    roles = ("target", "event", "weights", "offset", "strata", "clusters")
+    named = [given[role] for role in roles if given[role] is not None] + (arguments.factor or [])
+    is_wanted = _named_in(arguments.formula) if arguments.formula else arguments.target.__eq__
+    frame = read_file(arguments.file, FileOptions.of(arguments), is_wanted, named)
+    frame = frame.astype(dict.fromkeys(arguments.factor or (), "category"))
+    check_no_totals(frame)
+
+    for role in ("strata", "clusters"):
+        if given[role] is not None:
+            options[role] = frame[given[role]]
+    # Labels of strata and clusters are not candidates, unless they are asked for by name.
+    asked = [*(arguments.force or ()), *(arguments.exclude or ()), *map(given.get, roles[:4])]
+    asked += [term for group in arguments.group or () for term in group[1:]]
+    labels = {arguments.strata, arguments.clusters}.difference([None], asked)
+    frame = frame.drop(columns=[name for name in labels if not is_wanted(name)])
+
+    with in_command_terms(frame.index), warnings.catch_warnings():
+        warnings.simplefilter("ignore", BeamstepWarning)  # the summary has them
+        used, names = list(frame), tuple(frame)
+        if arguments.formula:
+            used = Formula.parse(arguments.formula, names, names, options["family"]).sources()
+        check_text(frame[[name for name in used if name not in (arguments.exclude or ())]])
+        if arguments.formula:
+            result = multipath_aic(arguments.formula, data=frame, **options)
+        else:
+            target = (arguments.target, arguments.event) if arguments.event else arguments.target
+            result = multipath_aic(frame, target, **options)
+    if arguments.target and not arguments.family and frame[arguments.target].nunique() == 2:
+        note(f"{arguments.target!r} has two values; --family binomial fits logistic models")
+    _deliver(result, arguments)
+
+
+def _family(arguments: Namespace) -> str:
+    family = str(arguments.family or ("cox" if arguments.event else "gaussian"))
+    if arguments.event and (family != "cox" or arguments.formula):
+        raise ValueError("--event goes with --family cox and the time as --target.")
+    if family == "cox" and not (arguments.event or arguments.formula):
+        raise ValueError("--family cox needs --event, the column that is 1 for an event.")
+    return family
+
+
+def _groups(arguments: Namespace) -> dict[str, list[str]] | None:
+    if arguments.group is None:
+        return None
+    check_unique([group[0] for group in arguments.group], "--group")
+    return {name: terms for name, *terms in arguments.group}
+
+
+def _named_in(formula: str) -> Callable[[str], bool]:
+    def is_named(cell: str) -> bool:
+        word = rf"(?<![\w.]){re.escape(cell)}(?![\w.(])"
+        return any(map(str.isalpha, cell)) and re.search(word, formula) is not None
+
+    return is_named
+
+
+def _deliver(result: MultiPathResult, arguments: Namespace) -> None:
+    print(result.summary())
+    if arguments.save:
+        result.save(arguments.save)
+    if arguments.models:
+        models = result.plausible_models.models
+        write_csv(models.assign(variables=models["variables"].map(" + ".join)), arguments.models)
+    if arguments.stability:
+        scores = result.stability.pi.to_frame("stability")
+        scores = scores.assign(standard_error=result.stability.standard_error)
+        write_csv(scores.reset_index(names="term"), arguments.stability)
+    if arguments.report:
+        result.report(arguments.report)
+    for name in _OUTPUTS:
+        if getattr(arguments, name):
+            note(f"wrote {getattr(arguments, name)}")
