@@ -70,9 +70,9 @@ class _Standardised:
 
         fixed, rest = table[:, : len(forced)], table[:, len(forced) :]
         fixed_scales, scales = scales[: len(forced), None], scales[len(forced) :]
-        slopes = np.zeros((0, len(scales)))
+        slopes: Floats = np.zeros((0, len(scales)))
         if len(forced):
-            slopes = np.linalg.lstsq(fixed, rest, rcond=_ALIASED)[0]
+            slopes = np.asarray(np.linalg.lstsq(fixed, rest, rcond=_ALIASED)[0], np.float64)
             rest -= fixed @ slopes
             rest[:, _norms(rest) < _ALIASED] = 0
             slopes *= scales / np.where(fixed_scales > 0, fixed_scales, 1)
@@ -115,20 +115,16 @@ def refit_supports(
 ) -> Floats:
     """Least squares on each row's support. One that would interpolate keeps its lasso fit."""
     held = lasso[:, 1:] != 0
-    starts_run = np.append(True, (held[1:] != held[:-1]).any(axis=1))
-    fittable = held.sum(axis=1) < design.n_rows - 1
-    supports = [np.flatnonzero(row).tolist() for row in held[starts_run & fittable]]
-    if len(columns) == 0:
-        return lasso
-    x = design.x if len(columns) == design.x.shape[1] else design.x[:, columns]
-    data = _core.Data(
-        family="gaussian", x=x, y=design.y, weights=design.weights, offset=design.offset
-    )
-    distinct = np.zeros((len(supports), lasso.shape[1]))
-    for row, fit in zip(distinct, _core.fit_each(data, supports, control), strict=True):
-        row[np.append(0, 1 + fit["columns"])] = fit["coefficients"][:, 0]
+    fittable = np.flatnonzero(held.sum(axis=1) < design.n_rows - 1)
     refits = lasso.copy()
-    refits[fittable] = distinct[np.cumsum(starts_run[fittable]) - 1]
+    if len(columns) and len(fittable):
+        x = design.x if len(columns) == design.x.shape[1] else design.x[:, columns]
+        data = _core.Data(
+            family="gaussian", x=x, y=design.y, weights=design.weights, offset=design.offset
+        )
+        supports = [np.flatnonzero(row).tolist() for row in held[fittable]]
+        used, fits = _core.refit_path(data, supports, control)
+        refits[np.ix_(fittable, np.append(0, 1 + used))] = fits[:, :, 0]
     return refits
 
 
@@ -218,4 +214,4 @@ def _follow_lars(
 
 
 def _norms(table: Floats) -> Floats:
-    return np.sqrt(np.einsum("ij,ij->j", table, table))
+    return np.asarray(np.sqrt(np.einsum("ij,ij->j", table, table)))

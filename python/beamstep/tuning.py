@@ -26,7 +26,7 @@ from beamstep.results.beam import COMBINATIONS, Beam
 from beamstep.results.notes import warn
 from beamstep.results.path import Candidate, Path
 
-Build: TypeAlias = Callable[[Design, _core.Control], Path]
+Build: TypeAlias = Callable[..., Path]  # of a Design and a Control
 Split: TypeAlias = tuple[Integers, Integers]  # training rows, held-out rows
 
 _DEFAULT_FOLDS = 10

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 COMBINATIONS = ("best", "average", "bic")
-OUT_OF_TIME = "The search reached its time_limit. These are the best models found, and are not proven optimal."
+OUT_OF_TIME = "The search reached its time_limit: its models are the best found, not proven so."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
