@@ -1,11 +1,9 @@
 """Saving and loading results. docs/saving.md defines the format."""
 
-import io
 import json
 import math
 import os
 import pkgutil
-import secrets
 import zipfile
 from dataclasses import fields
 from functools import cache
@@ -16,6 +14,7 @@ from typing import Any
 import numpy as np
 
 import beamstep.results
+from beamstep.files import replacing
 from beamstep.inputs import Schema
 from beamstep.results.base import Frozen, Result
 from beamstep.results.training import Training
@@ -39,31 +38,14 @@ def save(result: Result, path: str | os.PathLike[str]) -> None:
         "written_by": beamstep.__version__,
         "records": writer.records,
     }
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr("result.json", json.dumps(manifest, allow_nan=False))
         archive.writestr("arrays.bin", writer.arrays)
-    write_atomically(path, content.getvalue())
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
-    """Write beside the target and rename, so that a failure leaves any old file as it was."""
-    target = Path(path).resolve()
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"Can't save {path}: the folder {target.parent} does not exist.")
-    if target.exists() and not target.is_file():
-        raise ValueError(f"Can't save {path}: it is a folder or a device. Name a file.")
-    draft = target.with_name(f".beamstep-{secrets.token_hex(8)}.tmp")
-    try:
-        with draft.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as file:
+        file.write(content)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
