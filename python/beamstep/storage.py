@@ -43,11 +43,6 @@ def save(result: Result, path: str | os.PathLike[str]) -> None:
         archive.writestr("arrays.bin", writer.arrays)
 
 
-def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
-    with replacing(path) as file:
-        file.write(content)
-
-
 def load(path: str | os.PathLike[str]) -> Any:
     """Read a result that `save` wrote. No code in the file is run."""
     with Path(path).open("rb") as file:

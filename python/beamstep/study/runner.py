@@ -3,7 +3,6 @@
 import json
 import os
 from contextlib import nullcontext
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import pandas as pd
 
 from beamstep import __version__, _core
 from beamstep.execution import Execution
-from beamstep.storage import write_atomically
+from beamstep.files import replacing
 from beamstep.study.figure import draw
 from beamstep.study.grid import Cell, Settings
 from beamstep.study.methods import METHODS, score_cell
@@ -46,15 +45,17 @@ def run_study(
         # Workers only compute. This process writes, so a cluster needs no shared disk.
         for cell, scores in execution.map(_run_cell, None, waiting, "Study"):
             record = {"settings": _stamp(cell, settings), "errors": scores}
-            write_atomically(checkpoints / f"{cell.name}.json", json.dumps(record).encode())
+            with replacing(checkpoints / f"{cell.name}.json") as file:
+                file.write(json.dumps(record).encode())
             errors[cell] = scores
 
     table = summarise({cell: errors[cell] for cell in settings.cells()})
-    picture = BytesIO()
-    draw(table).savefig(picture, format="png", dpi=130)
-    write_atomically(folder / "table.csv", table.to_csv(index=False).encode())
-    write_atomically(folder / "tables.md", as_markdown(table).encode())
-    write_atomically(folder / "figure.png", picture.getvalue())
+    with replacing(folder / "table.csv") as file:
+        table.to_csv(file, index=False)
+    with replacing(folder / "tables.md") as file:
+        file.write(as_markdown(table).encode())
+    with replacing(folder / "figure.png") as file:
+        draw(table).savefig(file, format="png", dpi=130)
     return table
 
 
