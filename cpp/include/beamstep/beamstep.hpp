@@ -4,6 +4,7 @@
 // state or prints, so any may be called from several threads at once.
 #pragma once
 
+#include "beamstep/baselines.hpp"
 #include "beamstep/beam.hpp"
 #include "beamstep/exact.hpp"
 #include "beamstep/fit.hpp"

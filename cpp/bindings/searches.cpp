@@ -1,0 +1,160 @@
+// The core's functions. Each converts, releases the GIL for the call, and converts back.
+#include "bindings.hpp"
+
+namespace beamstep::bindings {
+namespace {
+
+py::list to_list(const std::vector<Draw>& draws) {
+  py::list result;
+  for (const Draw& draw : draws) {
+    const py::ssize_t size = draw.size;
+    const py::ssize_t alone = draw.failure.empty() ? 1 : 0;
+    const py::ssize_t models =
+        size == 0 ? alone : static_cast<py::ssize_t>(draw.terms.size()) / size;
+    result.append(py::make_tuple(draw.failure, to_array(draw.terms, {models, size}), draw.perfect));
+  }
+  return result;
+}
+
+py::tuple score(const py::sequence& given, int terms, const std::vector<int>& forced,
+                const std::string& resampling) {
+  std::vector<Draw> draws;
+  for (const auto& item : given) {
+    const auto [failure, models, perfect] = item.cast<std::tuple<std::string, py::array, bool>>();
+    draws.push_back({failure, static_cast<int>(models.shape(1)), to_vector<int>(models), perfect});
+  }
+  const Stability result =
+      score_draws(std::move(draws), terms, forced, resampling_named(resampling));
+  return py::make_tuple(to_array(result.pi), to_array(result.standard_error));
+}
+
+py::dict plausible(const py::dict& models, const py::object& pi, double Delta, double tau) {
+  const auto terms = to_vector<int>(models["terms"]);
+  const auto starts = to_vector<Index>(models["term_starts"]);
+  const auto scores = to_vector<double>(models["score"]);
+  if (starts.size() != scores.size() + 1 || !std::is_sorted(starts.begin(), starts.end()) ||
+      starts.front() != 0 || starts.back() != static_cast<Index>(terms.size())) {
+    throw py::value_error("the forest's arrays do not match");
+  }
+  Forest forest;
+  forest.models.resize(scores.size());
+  for (std::size_t i = 0; i < scores.size(); ++i) {
+    forest.models[i].terms.assign(terms.begin() + starts[i], terms.begin() + starts[i + 1]);
+    forest.models[i].score = scores[i];
+  }
+  const Plausible result = plausible_models(forest, to_vector<double>(pi), {Delta, tau});
+  return py::dict("models"_a = to_array(result.models), "weights"_a = to_array(result.weights),
+                  "mean_stability"_a = to_array(result.mean_stability),
+                  "best_score"_a = result.best_score);
+}
+
+py::dict fit_to_dict(const Fit& fit) {
+  const Model& model = fit.model;
+  const py::ssize_t predictors = model.coefficients.predictors;
+  const auto size = static_cast<py::ssize_t>(model.coefficients.values.size());
+  return py::dict(
+      "columns"_a = to_array(model.coefficients.columns),
+      "coefficients"_a = to_array(model.coefficients.values, {size / predictors, predictors}),
+      "covariance"_a = to_array(fit.covariance, {size, size}), "aliased"_a = to_array(fit.aliased),
+      "unbounded"_a = to_array(fit.unbounded), "rank"_a = fit.rank,
+      "parameters"_a = model.parameters, "observations"_a = fit.observations,
+      "log_likelihood"_a = model.log_likelihood, "deviance"_a = model.deviance, "aic"_a = model.aic,
+      "bic"_a = model.bic, "dispersion"_a = fit.dispersion, "perfect"_a = model.perfect);
+}
+
+py::array means(const std::string& name, const Contiguous<double>& linear) {
+  if (linear.ndim() != 2) throw py::value_error("linear must have two dimensions");
+  const Family family = family_named(name);
+  const auto predictors = static_cast<int>(linear.shape(1));
+  const py::ssize_t width = family == Family::multinomial ? predictors + 1 : 1;
+  return to_array(inverse_link(family, {linear.data(), linear.size()}, predictors),
+                  {linear.shape(0), width});
+}
+
+void bind_multipath(py::module_& module) {
+  module.def("duplicate_terms", [](const HeldData& held) {
+    return released([&] { return duplicate_terms(held.data); });
+  });
+  module.def("build_paths",
+             [](const HeldData& held, const PathOptions& options, const Control& control) {
+               return to_dict(released([&] { return build_paths(held.data, options, control); }));
+             });
+  module.def("draw_counts", [](const DrawOptions& options, Index rows, int draw) {
+    return to_array(draw_counts(options, rows, draw));
+  });
+  module.def("search_draws", [](const HeldData& held, const PathOptions& options,
+                                const DrawOptions& draws, int first, int last,
+                                const Control& control) {
+    return to_list(
+        released([&] { return search_draws(held.data, options, draws, first, last, control); }));
+  });
+  module.def("search_summaries", [](const HeldData& held, const PathOptions& options,
+                                    const std::vector<Summary>& summaries, const Control& control) {
+    return to_list(
+        released([&] { return search_summaries(held.data, options, summaries, control); }));
+  });
+  module.def("score_draws", &score);
+  module.def("plausible_models", &plausible);
+  module.def("score_weights", [](const py::object& scores) {
+    return to_array(score_weights(to_vector<double>(scores)));
+  });
+}
+
+void bind_subsets(py::module_& module) {
+  using Size = std::optional<int>;
+  using Seconds = std::optional<double>;
+  module.def("beam_search", [](const HeldData& held, int width, Size max_size,
+                               const Scoring& scoring, const Control& control) {
+    return to_dict(
+        released([&] { return beam_search(held.data, {width, max_size, scoring}, control); }));
+  });
+  module.def("best_subset", [](const HeldData& held, Size max_size, int n_best, Seconds time_limit,
+                               const Scoring& scoring, const Control& control) {
+    return to_dict(released(
+        [&] { return best_subset(held.data, {max_size, n_best, time_limit, scoring}, control); }));
+  });
+  module.def("exact_models",
+             [](const HeldData& held, double Delta, Size max_size, Seconds time_limit,
+                const Scoring& scoring, const Control& control) {
+               return to_dict(released([&] {
+                 return exact_models(held.data, {Delta, max_size, time_limit, scoring}, control);
+               }));
+             });
+}
+
+void bind_fits(py::module_& module) {
+  module.def("fit_each", [](const HeldData& held, const std::vector<std::vector<int>>& term_sets,
+                            const Control& control) {
+    py::list result;
+    for (const Fit& fit : released([&] { return fit_each(held.data, term_sets, control); })) {
+      result.append(fit_to_dict(fit));
+    }
+    return result;
+  });
+  module.def("inverse_link", &means);
+}
+
+void bind_summaries(py::module_& module) {
+  module.def("summarise", [](const HeldData& held, const Control& control) {
+    return released([&] { return summarise(held.data, control); });
+  });
+  module.def("summarise_draws", [](const HeldData& held, const DrawOptions& draws, Index first_row,
+                                   Index total_rows, const Control& control) {
+    return released(
+        [&] { return summarise_draws(held.data, draws, first_row, total_rows, control); });
+  });
+  module.def("merge", &merge, py::call_guard<py::gil_scoped_release>());
+}
+
+}  // namespace
+
+void bind_all(py::module_& module) {
+  bind_inputs(module);
+  bind_multipath(module);
+  bind_subsets(module);
+  bind_baselines(module);
+  bind_fits(module);
+  bind_summaries(module);
+}
+
+}  // namespace beamstep::bindings

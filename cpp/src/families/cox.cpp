@@ -1,0 +1,228 @@
+// Cox's partial likelihood, with Efron's ties. Rows come latest first, and at one time the censored
+// before the events, so that every risk set is a prefix and its sums are running sums.
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "families/family.hpp"
+#include "families/poisson.hpp"
+#include "irls/likelihood.hpp"
+#include "linear/simd.hpp"
+
+namespace beamstep::detail {
+namespace {
+
+// Rows censored before the first event are in no risk set.
+Index rows_at_risk(const Sample& sample) {
+  Index rows = sample.size();
+  while (rows > 0 && sample.problem().data().event[sample.row(rows - 1)] == 0) --rows;
+  if (rows == 0) throw StartFailure("y has no events");
+  return rows;
+}
+
+class Cox final : public Likelihood {
+ public:
+  explicit Cox(const Sample& sample)
+      : Likelihood(sample, rows_at_risk(sample)), event_weights_(rows_, 1) {
+    const VectorView event = sample.problem().data().event;
+    std::vector<double> weights;
+    for (Index first = 0, last = 0; first < rows_; first = last) {
+      Index tied = 0;
+      double weight = 0;
+      Index before = first;
+      for (; last < rows_ && response_(last) == response_(first); ++last) {
+        if (event[sample.row(last)] == 0) {
+          before = last + 1;
+          continue;
+        }
+        event_weights_(last) = weights_(last);
+        tied += sample.count(last);
+        weight += weights_(last);
+      }
+      if (tied > 0) group_ends_.push_back(last);
+      for (Index earlier = 0; earlier < tied; ++earlier) {
+        events_.push_back({before, last, static_cast<double>(earlier) / static_cast<double>(tied)});
+        weights.push_back(weight / static_cast<double>(tied));
+      }
+    }
+    mean_weights_.assign_zero(count_of(weights));
+    std::copy(weights.begin(), weights.end(), mean_weights_.column());
+    has_intercept_ = false;
+    dimensions_.extra_parameters = -1;
+    dimensions_.bic_observations = count_of(events_);
+  }
+
+  std::vector<double> starting_intercepts() const override { return {}; }
+
+  void evaluate(const Matrix& linear, Tangent& tangent) const override {
+    shape(tangent, 0);
+    tangent.extra.reshape(std::max<Index>(length(), count_of(events_)) + 1, extra_columns);
+    double* risk = tangent.extra.column(risk_column);
+    double* decay = tangent.extra.column(decay_column);
+    double* sums = tangent.extra.column(sums_column);
+    double* reciprocal = tangent.extra.column(reciprocal_column);
+
+    shift_predictors(linear, risk, decay);
+    double loss = -dot(risk, event_weights_.column(), length());
+    for (Index i = 0; i < length(); i += lanes) {
+      store(risk + i, load(weights() + i) * clamped_exp(load(risk + i)));
+    }
+    double running = sums[0] = 0;
+    for (Index i = 0; i < rows_; ++i) sums[i + 1] = running = running * decay[i] + risk[i];
+    std::fill(reciprocal + count_of(events_), reciprocal + padded(count_of(events_)), 1.0);
+    for (int e = 0; e < count_of(events_); ++e) reciprocal[e] = events_[e].blend(sums, decay);
+    Packet logs = 0.0;
+    for (Index e = 0; e < count_of(events_); e += lanes) {
+      logs = multiply_add(load(mean_weights_.column() + e), log(load(reciprocal + e)), logs);
+      store(reciprocal + e, Packet(1.0) / load(reciprocal + e));
+    }
+    tangent.loss = loss + sum(logs);
+
+    // The same running sum, transposed, gives each row's cumulative hazard.
+    std::fill_n(sums, rows_ + 1, 0.0);
+    for (int e = 0; e < count_of(events_); ++e) {
+      const Event& event = events_[e];
+      const double hazard = mean_weights_(e) * reciprocal[e];
+      sums[event.after] += hazard * (1 - event.gone);
+      sums[event.before] += hazard * event.gone * decay[event.before];
+    }
+    double* expected = tangent.curvature.column();
+    std::fill(expected + rows_, expected + length(), 0.0);
+    running = 0;
+    for (Index i = rows_ - 1; i >= 0; --i) {
+      running = running * decay[i + 1] + sums[i + 1];
+      expected[i] = risk[i] * running;
+    }
+    for (Index i = 0; i < length(); ++i) tangent.residual(i) = event_weights_(i) - expected[i];
+  }
+
+  // Each event adds the covariance of the columns over its risk set.
+  void add_information(const Tangent& tangent, int pair, Columns left, Columns right,
+                       Products out) const override {
+    Likelihood::add_information(tangent, pair, left, right, out);
+    const Matrix left_means = risk_set_means(tangent, left);
+    Matrix negated(count_of(events_), 1);
+    for (int e = 0; e < count_of(events_); ++e) negated(e) = -mean_weights_(e);
+    const std::vector<const double*> pointers = left_means.pointers();
+    const Matrix right_means = out.symmetric ? Matrix() : risk_set_means(tangent, right);
+    add_products(pointers, out.symmetric ? pointers : right_means.pointers(),
+                 padded(count_of(events_)), negated.column(), out);
+  }
+
+  bool separates(const Matrix& linear) const override {
+    double top = -infinity;
+    Index row = 0;
+    for (const Event& event : events_) {
+      for (; row < event.before; ++row) top = std::max(top, linear(row));
+      if (event.gone > 0 || !(linear(row) > top + least_margin)) return false;
+    }
+    return true;
+  }
+
+ private:
+  enum Extra : std::uint8_t {
+    risk_column,
+    decay_column,
+    sums_column,
+    reciprocal_column,
+    extra_columns
+  };
+
+  /// Rows before `before` are at risk. Of the tied events, up to `after`, the share `gone` is not.
+  struct Event {
+    Index before;
+    Index after;
+    double gone;
+
+    double blend(const double* sums, const double* decay) const {
+      return gone * decay[before] * sums[before] + (1 - gone) * sums[after];
+    }
+  };
+
+  // Writes eta - shift, where the shift follows the largest eta so far closely enough that no risk
+  // set's sum overflows or vanishes. decay[i] rescales a running sum where the shift moves.
+  void shift_predictors(const Matrix& linear, double* shifted, double* decay) const {
+    for (Index i = 0; i < length(); ++i) shifted[i] = linear(i) + offset_(i);
+    std::fill_n(decay, rows_ + 1, 1.0);
+    constexpr double leeway = 30;
+    if (range_of(shifted, length()).reach() < leeway) return;
+    double shift = -infinity;
+    Index first = 0;
+    for (const Index last : group_ends_) {
+      const double top = *std::max_element(shifted + first, shifted + last);
+      if (top > shift + leeway) {
+        decay[first] = std::exp(std::max(shift - top, -300.0));
+        shift = top;
+      }
+      for (; first < last; ++first) shifted[first] -= shift;
+    }
+  }
+
+  Matrix risk_set_means(const Tangent& tangent, Columns columns) const {
+    Matrix means;
+    means.reshape(count_of(events_), columns.size());
+    Matrix sums;
+    sums.reshape(rows_ + 1, 4);
+    int j = 0;
+    for (; j + 4 <= columns.size(); j += 4) write_means<4>(tangent, &columns[j], sums, means, j);
+    for (; j + 2 <= columns.size(); j += 2) write_means<2>(tangent, &columns[j], sums, means, j);
+    for (; j < columns.size(); ++j) write_means<1>(tangent, &columns[j], sums, means, j);
+    return means;
+  }
+
+  // Several running sums at once hide each other's latency.
+  template <int Width>
+  void write_means(const Tangent& tangent, const double* const* columns, Matrix& sums,
+                   Matrix& means, int first) const {
+    using Row = Eigen::Array<double, Width, 1>;
+    const double* risk = tangent.extra.column(risk_column);
+    const double* decay = tangent.extra.column(decay_column);
+    const double* reciprocal = tangent.extra.column(reciprocal_column);
+    const auto sum_at = [&](Index row) { return Eigen::Map<Row>(sums.column() + row * Width); };
+    Row running = sum_at(0) = Row::Zero();
+    for (Index i = 0; i < rows_; ++i) {
+      Row values;
+      for (int k = 0; k < Width; ++k) values[k] = columns[k][i];
+      sum_at(i + 1) = running = running * decay[i] + values * risk[i];
+    }
+    for (int e = 0; e < count_of(events_); ++e) {
+      const Event& event = events_[e];
+      const Row mean = (sum_at(event.before) * (event.gone * decay[event.before]) +
+                        sum_at(event.after) * (1 - event.gone)) *
+                       reciprocal[e];
+      for (int k = 0; k < Width; ++k) means(e, first + k) = mean[k];
+    }
+    for (int k = 0; k < Width; ++k) {
+      double* column = means.column(first + k);
+      std::fill(column + count_of(events_), column + padded(count_of(events_)), 0.0);
+    }
+  }
+
+  std::vector<Event> events_;      // a row drawn twice is two tied events
+  std::vector<Index> group_ends_;  // the row after the last one at each event time
+  Matrix event_weights_;           // by row
+  Matrix mean_weights_;            // by event: the mean weight of those tied with it
+};
+
+void check(const Data& data, const std::vector<Index>& rows) {
+  for (const Index row : rows) {
+    require(data.event[row] == 0 || data.event[row] == 1, "event must be 0 or 1, but row ", row,
+            " has ", data.event[row]);
+  }
+}
+
+std::vector<Index> order(const Data& data, const std::vector<Index>& rows) {
+  std::vector<std::tuple<double, double, Index>> keys(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    keys[i] = {-data.y[rows[i]], data.event[rows[i]], i};
+  std::sort(keys.begin(), keys.end());
+  std::vector<Index> result(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) result[i] = std::get<2>(keys[i]);
+  return result;
+}
+
+}  // namespace
+
+const FamilyRules cox_rules{"cox", true, check, order, make_likelihood<Cox>, exponential_means};
+
+}  // namespace beamstep::detail

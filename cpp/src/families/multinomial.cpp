@@ -1,0 +1,124 @@
+// Softmax regression against the first class. A draw that lacks a class is fitted without it, which
+// is the limit of the likelihood. Tangent::extra holds the probabilities of the other classes.
+#include <algorithm>
+#include <cmath>
+
+#include "families/family.hpp"
+#include "irls/likelihood.hpp"
+#include "linear/simd.hpp"
+
+namespace beamstep::detail {
+namespace {
+
+constexpr int most_classes = 200;
+
+class Multinomial final : public Likelihood {
+ public:
+  explicit Multinomial(const Sample& sample) : Likelihood(sample, sample.size()) {
+    std::vector<double> totals(most_classes);
+    for (Index i = 0; i < rows_; ++i) totals[static_cast<int>(response_(i))] += weights_(i);
+    std::vector<int> renumbered(most_classes);
+    for (int k = 0; k < most_classes; ++k) {
+      renumbered[k] = count_of(totals_);
+      if (totals[k] > 0) totals_.push_back(totals[k]);
+    }
+    if (totals_.size() < 2) throw StartFailure("y has only one class");
+    for (Index i = 0; i < rows_; ++i) response_(i) = renumbered[static_cast<int>(response_(i))];
+    dimensions_.predictors = count_of(totals_) - 1;
+  }
+
+  std::vector<double> starting_intercepts() const override {
+    std::vector<double> result(predictors());
+    for (int k = 0; k < predictors(); ++k) result[k] = std::log(totals_[k + 1] / totals_[0]);
+    return result;
+  }
+
+  void evaluate(const Matrix& linear, Tangent& tangent) const override {
+    const int others = predictors();
+    shape(tangent, others);
+    Packet loss = 0.0;
+    for (Index i = 0; i < length(); i += lanes) {
+      const Packet y = load(response_.column() + i);
+      const Packet v = load(weights() + i);
+      const auto observed = [&](int k) { return abs(y - (k + 1.0)) < 0.5; };
+      Packet top = 0.0;
+      Packet own = 0.0;
+      for (int k = 0; k < others; ++k) {
+        top = max(top, load(linear.column(k) + i));
+        own = select(observed(k), load(linear.column(k) + i), own);
+      }
+      Packet total = clamped_exp(-top);
+      for (int k = 0; k < others; ++k) {
+        const Packet odds = clamped_exp(load(linear.column(k) + i) - top);
+        store(tangent.extra.column(k) + i, odds);
+        total = total + odds;
+      }
+      loss = multiply_add(v, log(total) + (top - own), loss);
+      const Packet reciprocal = Packet(1.0) / total;
+      int pair = 0;
+      for (int k = 0; k < others; ++k) {
+        const Packet mu = load(tangent.extra.column(k) + i) * reciprocal;
+        store(tangent.extra.column(k) + i, mu);
+        store(tangent.residual.column(k) + i, v * (select(observed(k), 1.0, 0.0) - mu));
+        for (int l = 0; l < k; ++l) {
+          store(tangent.curvature.column(pair++) + i,
+                -(v * mu) * load(tangent.extra.column(l) + i));
+        }
+        // 1 - mu may round to 0 while the residual has not, which Newton's method could not undo.
+        store(tangent.curvature.column(pair++) + i, v * mu * max(Packet(1.0) - mu, 1e-16));
+      }
+    }
+    tangent.loss = sum(loss);
+  }
+
+  bool separates(const Matrix& linear) const override {
+    for (Index i = 0; i < rows_; ++i) {
+      const auto observed = static_cast<int>(response_(i));
+      const auto predictor = [&](int k) { return k == 0 ? 0 : linear(i, k - 1); };
+      for (int k = 0; k <= predictors(); ++k) {
+        if (k != observed && !(predictor(observed) - predictor(k) > least_margin)) return false;
+      }
+    }
+    return true;
+  }
+
+ private:
+  std::vector<double> totals_;  // the weight of each class
+};
+
+void check(const Data& data, const std::vector<Index>& rows) {
+  require(data.offset.empty(), "the multinomial family takes no offset");
+  std::vector<bool> seen;
+  for (const Index row : rows) {
+    const double label = data.y[row];
+    require(label >= 0 && label < most_classes && label == std::floor(label),
+            "a multinomial y must be a class number below ", most_classes, ", but row ", row,
+            " has ", label);
+    seen.resize(std::max(seen.size(), static_cast<std::size_t>(label) + 1));
+    seen[static_cast<std::size_t>(label)] = true;
+  }
+  const auto missing = std::find(seen.begin(), seen.end(), false);
+  require(missing == seen.end(), "class ", missing - seen.begin(),
+          " of y has no row of positive weight; number the classes from 0 without gaps");
+}
+
+std::vector<double> means(VectorView linear, int predictors) {
+  const Index rows = linear.size / predictors;
+  std::vector<double> result(rows * (predictors + 1));
+  for (Index i = 0; i < rows; ++i) {
+    const double* eta = linear.values + i * predictors;
+    double* out = &result[i * (predictors + 1)];
+    const double top = std::max(0.0, *std::max_element(eta, eta + predictors));
+    double total = out[0] = std::exp(-top);
+    for (int k = 0; k < predictors; ++k) total += out[k + 1] = std::exp(eta[k] - top);
+    for (int k = 0; k <= predictors; ++k) out[k] /= total;
+  }
+  return result;
+}
+
+}  // namespace
+
+const FamilyRules multinomial_rules{
+    "multinomial", false, check, nullptr, make_likelihood<Multinomial>, means};
+
+}  // namespace beamstep::detail

@@ -1,0 +1,162 @@
+// Counts with variance mu + mu^2 / theta. Each evaluation first maximises over theta, so Newton's
+// method sees the profile likelihood. That is not convex, and has no bound to screen with.
+#include <algorithm>
+#include <cmath>
+
+#include "families/family.hpp"
+#include "families/poisson.hpp"
+#include "families/stirling.hpp"
+#include "linear/simd.hpp"
+
+namespace beamstep::detail {
+namespace {
+
+class NegativeBinomial final : public Poisson {
+ public:
+  explicit NegativeBinomial(const Sample& sample)
+      : Poisson(sample),
+        saturated_loss_(constant_ / 2),
+        largest_theta_(1e8 * tallies_.back().count) {
+    constant_ = 0;
+    dimensions_.extra_parameters = 1;
+  }
+
+  bool is_exponential() const override { return false; }
+
+  void evaluate(const Matrix& linear, Tangent& tangent) const override {
+    Poisson::evaluate(linear, tangent);
+    tangent.loss += saturated_loss_;
+    const double* mean = tangent.extra.column();
+    const bool limit_is_local_maximum = excess_variance(mean) <= 0;
+    double theta = tangent.dispersion < infinity ? tangent.dispersion : 10 * tallies_.back().count;
+    tangent.dispersion = infinity;
+    if (limit_is_local_maximum) {
+      // A few large counts that fit well can hide a higher maximum that the small ones prefer.
+      const double last = 10 * tallies_.back().count;
+      theta = 0.3;
+      while (theta < last && derivatives(mean, theta).slope >= 0) theta *= 6;
+      if (theta >= last) return;
+    }
+    theta = maximise(mean, theta);
+    if (theta >= largest_theta_) return;
+    const double loss = loss_at(mean, theta);
+    if (limit_is_local_maximum && loss >= tangent.loss) return;
+
+    tangent.loss = loss;
+    tangent.dispersion = theta;
+    for (Index i = 0; i < length(); i += lanes) {
+      const Packet y = load(response_.column() + i);
+      const Packet mu = load(mean + i);
+      const Packet reciprocal = Packet(1.0) / (mu + theta);
+      const Packet scale = load(weights() + i) * theta * reciprocal;
+      store(tangent.residual.column() + i, scale * (y - mu));
+      store(tangent.curvature.column() + i, scale * (mu * reciprocal) * (y + theta));
+    }
+  }
+
+  void use_expected_curvature(Tangent& tangent) const override {
+    for (Index i = 0; i < rows_; ++i) {
+      const double mu = tangent.extra(i);
+      tangent.curvature(i) = weights_(i) * mu / (1 + mu / tangent.dispersion);
+    }
+  }
+
+ private:
+  /// Of the log-likelihood by log theta.
+  struct Derivatives {
+    double slope;
+    double bend;
+  };
+
+  // Twice the log-likelihood's slope by 1 / theta, at the Poisson limit.
+  double excess_variance(const double* mean) const {
+    Packet total = 0.0;
+    for (Index i = 0; i < length(); i += lanes) {
+      const Packet y = load(response_.column() + i);
+      const Packet residual = y - load(mean + i);
+      total = total + load(weights() + i) * (residual * residual - y);
+    }
+    return sum(total);
+  }
+
+  // A row's log density is that of the saturated model, which depends on y and theta alone, less
+  // y log(y / mu) - (y + theta) log((y + theta) / (mu + theta)).
+  Derivatives derivatives(const double* mean, double theta) const {
+    Packet slopes = 0.0;
+    Packet bends = 0.0;
+    for (Index i = 0; i < length(); i += lanes) {
+      const Packet y = load(response_.column() + i);
+      const Packet mu = load(mean + i);
+      const Packet v = load(weights() + i);
+      const Packet reciprocal = Packet(1.0) / (mu + theta);
+      const Packet excess = (y - mu) * reciprocal;
+      slopes = multiply_add(v, log_ratio((y + theta) * reciprocal, excess) - excess, slopes);
+      bends = multiply_add(v * excess, excess / (y + theta), bends);
+    }
+    double slope = sum(slopes);
+    double bend = sum(bends);
+    const Stirling alone(theta);
+    for (const Tally& tally : tallies_) {
+      const double total = tally.count + theta;
+      const Stirling joint(total);
+      const double half = 0.5 * tally.count / (theta * total);
+      slope += tally.weight * (half + joint.slope - alone.slope);
+      bend += tally.weight * (joint.bend - alone.bend - half * (1 / theta + 1 / total));
+    }
+    return {theta * slope, theta * (slope + theta * bend)};
+  }
+
+  // Newton's method in log theta, kept inside a bracket.
+  double maximise(const double* mean, double theta) const {
+    double lower = 0;
+    double upper = infinity;
+    double longest = 1;
+    for (int iteration = 0; iteration < 200 && theta < largest_theta_; ++iteration) {
+      const auto [slope, bend] = derivatives(mean, theta);
+      (slope > 0 ? lower : upper) = theta;
+      double step = bend < 0 ? -slope / bend : std::copysign(longest, slope);
+      // The loss left after the step is of order bend x step^4.
+      if (bend < 0 && std::abs(step) < 2e-4) return theta * std::exp(step);
+      if (std::abs(step) >= longest) {
+        step = std::copysign(longest, step);
+        longest = std::min(2 * longest, 8.0);
+      }
+      theta *= std::exp(step);
+      if (theta <= lower || theta >= upper) theta = std::sqrt(lower * upper);
+      if (upper < lower * (1 + 1e-9) || theta < 1e-100) break;
+    }
+    return theta;
+  }
+
+  double loss_at(const double* mean, double theta) const {
+    Packet losses = 0.0;
+    for (Index i = 0; i < length(); i += lanes) {
+      const Packet y = load(response_.column() + i);
+      const Packet mu = load(mean + i);
+      const Packet outer = Packet(1.0) / (mu + theta);
+      const Packet inner = Packet(1.0) / (mu * (y + theta));
+      const Packet own =
+          y * log_ratio(max(y, 1.0) * (mu + theta) * inner, (y - mu) * theta * inner) -
+          log_ratio((y + theta) * outer, (y - mu) * outer) * theta;
+      losses = multiply_add(load(weights() + i), own, losses);
+    }
+    double loss = sum(losses) + saturated_loss_;
+    const double alone = Stirling(theta).value;
+    for (const Tally& tally : tallies_) {
+      loss += tally.weight *
+              (0.5 * std::log1p(tally.count / theta) - Stirling(tally.count + theta).value + alone);
+    }
+    return loss;
+  }
+
+  double saturated_loss_;  // of the Poisson likelihood
+  double largest_theta_;   // beyond it, the likelihood is Poisson's to rounding
+};
+
+}  // namespace
+
+const FamilyRules negative_binomial_rules{
+    "negative_binomial", false, check_counts, nullptr, make_likelihood<NegativeBinomial>,
+    exponential_means};
+
+}  // namespace beamstep::detail

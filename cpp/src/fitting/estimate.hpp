@@ -1,0 +1,29 @@
+// One model fitted to full accuracy, in standardised units.
+#pragma once
+
+#include <vector>
+
+#include "beamstep/fit.hpp"
+#include "problem/sample.hpp"
+#include "search/criterion.hpp"
+
+namespace beamstep::detail {
+
+struct Estimate {
+  std::vector<int> columns;  ///< those that are not aliased
+  /// Row-major (1 + columns) x predictors, the intercept first.
+  std::vector<double> values;
+  Matrix covariance;
+  /// Where the likelihood has no maximum, the way that the values would go on. Otherwise empty.
+  std::vector<double> drift;
+  Dimensions dimensions;
+  double minus_two_log_likelihood = 0;
+  double deviance = 0;
+  double dispersion = 1;
+  bool perfect = false;
+};
+
+Estimate estimate_least_squares(const Sample& sample, Span<int> columns, const Monitor& monitor);
+Estimate estimate_by_newton(const Sample& sample, Span<int> columns, const Monitor& monitor);
+
+}  // namespace beamstep::detail

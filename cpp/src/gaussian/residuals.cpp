@@ -1,0 +1,70 @@
+#include "gaussian/residuals.hpp"
+
+#include <cmath>
+
+#include "linear/products.hpp"
+#include "linear/simd.hpp"
+
+namespace beamstep::detail {
+
+void start_residuals(const Gram& gram, int response, const Residuals& out) {
+  for (Index j = 0; j < gram.length(); ++j) {
+    out.variance[j] = gram.diagonal()[j];
+    out.covariance[j] = gram.column(response)[j];
+    out.magnitude[j] = out.variance[j] > 0 ? out.variance[j] : -infinity;
+  }
+}
+
+void eliminate(const Gram& gram, int pivot, int response, const Residuals& before,
+               const Residuals& after, double* row, Chain& chain) {
+  const Index length = gram.length();
+  const double variance = before.variance[pivot];
+  const bool lost = !(variance > suspect_variance * std::abs(before.magnitude[pivot]));
+  const double reciprocal = lost ? 0 : 1 / variance;
+  const Packet scale = std::sqrt(reciprocal);
+  const Packet response_entry = Packet(before.covariance[pivot]) * scale;
+  const Packet growth = lost ? 0 : before.magnitude[pivot] * reciprocal;
+
+  chain.factors.resize(chain.rows.size());
+  for (std::size_t a = 0; a < chain.rows.size(); ++a) chain.factors[a] = -chain.rows[a][pivot];
+  combine(gram.column(pivot), chain.rows, chain.factors.data(), length, row);
+  const Residuals from = before;
+  const Residuals to = after;
+  for (Index j = 0; j < length; j += lanes) {
+    const Packet entry = load(row + j) * scale;
+    const Packet square = entry * entry;
+    store(row + j, entry);
+    store(to.variance + j, load(from.variance + j) - square);
+    store(to.covariance + j, load(from.covariance + j) - entry * response_entry);
+    store(to.magnitude + j, multiply_add(square, growth, load(from.magnitude + j)));
+  }
+  after.mark_explained(pivot);
+  // Without this pivot the arrays say nothing of the model, nor of its descendants. An unbounded
+  // error sends all of their children to the orthogonal factorisation.
+  if (lost) after.magnitude[response] = infinity;
+  chain.rows.push_back(row);
+  chain.pivots.push_back(pivot);
+}
+
+double bound_gains(const Residuals& residuals, int response, const double* open, Index length,
+                   double* gains) {
+  const Residuals at = residuals;
+  const Packet response_magnitude = at.magnitude[response];
+  Packet surest = 0.0;
+  for (Index j = 0; j < length; j += lanes) {
+    const Packet variance = load(at.variance + j);
+    const Packet covariance = load(at.covariance + j);
+    const Packet magnitude = load(at.magnitude + j);
+    const Mask available = (load(open + j) > 0.0) & (magnitude > 0.0);
+    const Mask sound = variance > magnitude * suspect_variance;
+    const Packet slope = covariance / variance;
+    const Packet gain = slope * covariance;
+    const Packet error =
+        multiply_add(slope * slope, magnitude, response_magnitude) * rounding_margin;
+    surest = max(surest, select(available & sound, gain - error, 0.0));
+    store(gains + j, select(available, select(sound, gain + error, infinity), -1.0));
+  }
+  return largest(surest);
+}
+
+}  // namespace beamstep::detail

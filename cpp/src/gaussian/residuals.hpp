@@ -1,0 +1,53 @@
+// Every column's residual on one model, as far as cross-products tell it.
+#pragma once
+
+#include <vector>
+
+#include "gaussian/gram.hpp"
+
+namespace beamstep::detail {
+
+/// A model's rows of the Cholesky factor, each over all columns, and their pivot columns.
+struct Chain {
+  std::vector<const double*> rows;
+  std::vector<int> pivots;      ///< the intercept first
+  std::vector<double> factors;  ///< scratch
+};
+
+/// Three arrays over the columns. Adding column j lowers the RSS by covariance^2 / variance.
+struct Residuals {
+  double* variance;
+  double* covariance;  ///< with the response's residual
+  /// The sum of the terms that cancelled in `variance`, whose rounding error is a few ulps of
+  /// this. Negative marks a column that the model explains, which can never enter.
+  double* magnitude;
+
+  /// The three arrays are the columns 3 index, 3 index + 1 and 3 index + 2 of `storage`.
+  static Residuals in(Matrix& storage, Index index) {
+    return {storage.column(3 * index), storage.column(3 * index + 1),
+            storage.column(3 * index + 2)};
+  }
+  bool is_explained(int column) const { return !(magnitude[column] > 0); }
+  void mark_explained(int column) const { magnitude[column] = -infinity; }
+};
+
+/// Below this share of its magnitude, a variance has too few digits to tell whether the column is
+/// aliased, or to divide by.
+constexpr double suspect_variance = 1e-11;
+/// A safe bound on the rounding error of a variance, over its magnitude.
+constexpr double rounding_margin = 2e-13;
+
+/// The residuals on no columns at all.
+void start_residuals(const Gram& gram, int response, const Residuals& out);
+
+/// Adds `pivot` to the model: writes its Cholesky row to `row`, extends the chain, and updates the
+/// residuals, in O(size x columns). `after` may be `before`.
+void eliminate(const Gram& gram, int pivot, int response, const Residuals& before,
+               const Residuals& after, double* row, Chain& chain);
+
+/// Writes an upper bound on the fall in RSS from adding each column where `open` is positive:
+/// infinite for a suspect variance, and -1 elsewhere. Returns a lower bound on the largest fall.
+double bound_gains(const Residuals& residuals, int response, const double* open, Index length,
+                   double* gains);
+
+}  // namespace beamstep::detail

@@ -1,0 +1,84 @@
+#include "fitting/estimate.hpp"
+
+#include <optional>
+
+#include "irls/basis.hpp"
+#include "irls/design.hpp"
+#include "irls/newton.hpp"
+#include "linear/triangle.hpp"
+
+namespace beamstep::detail {
+namespace {
+
+// covariance <- T covariance T', for the map T from the basis to the columns.
+void map_covariance(const Basis& basis, Matrix& covariance, const Monitor& monitor) {
+  const Index size = covariance.rows();
+  for (int side = 0; side < 2; ++side) {
+    Matrix mapped(size, size);
+    for (Index j = 0; j < size; ++j) {
+      monitor.check();
+      const std::vector<double> values =
+          basis.to_columns({covariance.column(j), covariance.column(j) + size});
+      for (Index i = 0; i < size; ++i) mapped(j, i) = values[i];
+    }
+    covariance = std::move(mapped);
+  }
+}
+
+}  // namespace
+
+Estimate estimate_by_newton(const Sample& sample, Span<int> columns, const Monitor& monitor) {
+  Design design;
+  design.assign(sample, columns, columns.size(), monitor);
+  const Likelihood& likelihood = design.likelihood();
+  Estimate estimate;
+  for (const int j : columns) {
+    if (design.reach(j) > 0) estimate.columns.push_back(j);
+  }
+  Newton newton;
+  newton.use(likelihood, monitor);
+  std::vector<const double*> pointers;
+  design.pointers(estimate.columns, pointers);
+  std::vector<double> coefficients = design.starting_coefficients(count_of(estimate.columns));
+
+  // The columns serve as they are unless they prove to be nearly dependent.
+  std::optional<Newton::Polished> polished =
+      newton.polish(pointers, coefficients, /*least_health=*/1e-4);
+  std::optional<Basis> basis;
+  if (!polished) {
+    basis.emplace(likelihood, design.with_intercept(estimate.columns), monitor);
+    std::vector<int> kept;
+    for (const int position : basis->kept()) {
+      if (position > 0) kept.push_back(estimate.columns[position - 1]);
+    }
+    estimate.columns = kept;
+    coefficients = basis->from_columns(design.starting_coefficients(count_of(kept)));
+    polished = newton.polish(basis->design(), coefficients, 0);
+  }
+  require(polished && polished->solution.outcome != Outcome::failed,
+          "the fit did not converge; look for extreme values in x, the weights or the offset");
+
+  const int size = count_of(coefficients);
+  Matrix covariance = inverse_of_products(polished->information.upper, size, monitor);
+  estimate.drift = polished->drift;
+  if (basis) {
+    coefficients = basis->to_columns(coefficients);
+    if (!estimate.drift.empty()) estimate.drift = basis->to_columns(estimate.drift);
+    map_covariance(*basis, covariance, monitor);
+  }
+  estimate.values = design.completed(estimate.columns, std::move(coefficients));
+  const int added = count_of(estimate.values) - size;
+  if (!estimate.drift.empty()) estimate.drift.insert(estimate.drift.begin(), added, 0.0);
+  estimate.covariance.assign_zero(size + added, size + added);
+  for (int j = 0; j < size; ++j) {
+    std::copy_n(covariance.column(j), size, estimate.covariance.column(j + added) + added);
+  }
+  estimate.dimensions = likelihood.dimensions();
+  estimate.deviance = 2 * polished->solution.loss;
+  estimate.minus_two_log_likelihood = likelihood.minus_two_log_likelihood(estimate.deviance);
+  estimate.dispersion = polished->solution.dispersion;
+  estimate.perfect = polished->solution.outcome == Outcome::separated;
+  return estimate;
+}
+
+}  // namespace beamstep::detail

@@ -1,0 +1,83 @@
+// Scores children by IRLS, warm-started from their parent. Most are never fitted: one Newton step
+// from the parent's optimum gives a lower bound on the deviance that proves that they lose.
+#pragma once
+
+#include <vector>
+
+#include "irls/design.hpp"
+#include "irls/newton.hpp"
+#include "search/scorer.hpp"
+
+namespace beamstep::detail {
+
+class IrlsScorer final : public Scorer {
+ public:
+  /// Without `screening` no bound is used, which tests compare with.
+  IrlsScorer(const Problem& problem, Separation separation, const Monitor& monitor,
+             bool screening = true);
+
+  Dimensions begin(const Sample& sample, const Plan& plan) override;
+  Child start(const Penalty& penalty) override;
+  void keep(const Tree& tree) override;
+  double begin_step(const Tree& tree) override;
+  void propose(int worker, const Tree& tree, const Request& request, const Monitor& monitor,
+               std::vector<Child>& children) override;
+  void resolve(int worker, const Tree& tree, const Request& request, Child& child) override;
+  double describe(const Node& node, Model& model) const override;
+  Coefficients coefficients(const Tree& tree, int node) override;
+
+ private:
+  struct Fitted {
+    std::vector<int> columns;  ///< in order of entry, without aliased ones or the intercept
+    std::vector<double> coefficients;
+    double dispersion = 1;
+  };
+
+  /// A parent at its optimum.
+  struct Parent {
+    const Fitted* fitted = nullptr;
+    std::vector<const double*> design;
+    Point point;
+    Equations equations;
+  };
+
+  /// Newton's equations at the parent for several children at once.
+  struct Extension {
+    std::vector<int> columns;  ///< of all the terms, without constant ones
+    std::vector<int> starts;   ///< of each term in `columns`
+    std::vector<const double*> pointers;
+    Matrix information;  ///< between the parent's coefficients and theirs
+    std::vector<double> gradient;
+    Equations equations;  ///< of one child
+  };
+
+  struct alignas(64) Workspace {
+    Newton newton;
+    Parent parent;
+    Extension extension;
+    std::vector<int> terms;
+    std::vector<const double*> design;
+    std::vector<double> coefficients;
+    std::vector<Fitted> fits;  ///< of this step
+  };
+
+  void extend(const Parent& parent, Span<int> terms, Workspace& workspace) const;
+  void solve_child(const Parent& parent, int position, Workspace& workspace) const;
+  Child bound_child(const Parent& parent, int position, const Penalty& penalty,
+                    const Workspace& workspace) const;
+  Child fit_orthogonally(int worker, Fitted from, Span<int> more, const Penalty& penalty);
+  Child store(int worker, Fitted fitted, const Solution& solution, double penalty);
+
+  const Problem& problem_;
+  Separation separation_;
+  Monitor monitor_;
+  bool screening_;
+  std::vector<int> used_columns_;
+  Index widest_term_ = 1;
+  const Sample* sample_ = nullptr;
+  Design design_;
+  std::vector<Fitted> kept_;  // by node
+  std::vector<Workspace> workspaces_;
+};
+
+}  // namespace beamstep::detail

@@ -1,0 +1,145 @@
+#include "linear/products.hpp"
+
+#include <algorithm>
+
+#include "linear/simd.hpp"
+
+namespace beamstep::detail {
+namespace {
+
+// 4 x 3 sums, 3 right values and 1 left value fill the 16 registers of SSE2 and AVX2.
+constexpr int tile_left = 4;
+constexpr int tile_right = 3;
+// Rows a pass, so that a tile's left columns stay in L1; and right columns, to stay in L2.
+constexpr Index block_rows = 640;
+constexpr int block_right = 16 * tile_right;
+
+struct Block {
+  Index begin;
+  Index end;
+  const double* weights;
+};
+
+template <int Left, int Right, bool Weighted>
+BEAMSTEP_INLINE void add_rows(const double* const* left, const double* const* right,
+                              const double* weights, Index row, Packet (&sums)[Left][Right]) {
+  Packet values[Right];
+  for (int j = 0; j < Right; ++j) {
+    values[j] = load(right[j] + row);
+    if constexpr (Weighted) values[j] = values[j] * load(weights + row);
+  }
+  for (int i = 0; i < Left; ++i) {
+    const Packet value = load(left[i] + row);
+    for (int j = 0; j < Right; ++j) sums[i][j] = multiply_add(value, values[j], sums[i][j]);
+  }
+}
+
+template <int Left, int Right, bool Weighted>
+void add_tile(const double* const* left, const double* const* right, const Block& block,
+              double* out, Index stride) {
+  // A small tile keeps several sets of sums, to hide the latency of a multiply-add.
+  constexpr int sets = Left * Right <= 2 ? 4 : (Left * Right <= 4 ? 2 : 1);
+  Packet sums[sets][Left][Right];
+  for (auto& set : sums) {
+    for (auto& row : set) std::fill_n(row, Right, Packet(0.0));
+  }
+  Index row = block.begin;
+  for (; row + Index{sets} * lanes <= block.end; row += Index{sets} * lanes) {
+    for (Index set = 0; set < sets; ++set) {
+      add_rows<Left, Right, Weighted>(left, right, block.weights, row + set * lanes, sums[set]);
+    }
+  }
+  if constexpr (sets > 1) {
+    for (; row < block.end; row += lanes) {
+      add_rows<Left, Right, Weighted>(left, right, block.weights, row, sums[0]);
+    }
+  }
+  for (int i = 0; i < Left; ++i) {
+    for (int j = 0; j < Right; ++j) {
+      for (int set = 1; set < sets; ++set) sums[0][i][j] = sums[0][i][j] + sums[set][i][j];
+      out[i * stride + j] += sum(sums[0][i][j]);
+    }
+  }
+}
+
+template <int Left, bool Weighted>
+void add_strip(const double* const* left, Columns right, const Block& block, double* out,
+               Index stride) {
+  int j = 0;
+  for (; j + tile_right <= right.size(); j += tile_right) {
+    add_tile<Left, tile_right, Weighted>(left, &right[j], block, out + j, stride);
+  }
+  if (right.size() - j == 2) add_tile<Left, 2, Weighted>(left, &right[j], block, out + j, stride);
+  if (right.size() - j == 1) add_tile<Left, 1, Weighted>(left, &right[j], block, out + j, stride);
+}
+
+template <bool Weighted>
+void add_block(Columns left, Columns right, const Block& block, Products out) {
+  constexpr decltype(&add_strip<1, Weighted>) strips[] = {
+      add_strip<1, Weighted>, add_strip<2, Weighted>, add_strip<3, Weighted>,
+      add_strip<4, Weighted>};
+  for (int first = 0; first < right.size(); first += block_right) {
+    for (int i = out.symmetric ? first : 0; i < left.size(); i += tile_left) {
+      const int height = std::min(tile_left, left.size() - i);
+      const int width = out.symmetric ? std::min(block_right, i + height - first) : block_right;
+      strips[height - 1](&left[i], right.part(first, width), block,
+                         out.values + i * out.stride + first, out.stride);
+    }
+  }
+}
+
+template <int Width>
+BEAMSTEP_INLINE void combine_rows(const double* start, Columns columns, const double* factors,
+                                  Index factor_stride, Index row, double* out) {
+  Packet sums[Width];
+  for (Index k = 0; k < Width; ++k) sums[k] = start ? load(start + row + k * lanes) : 0.0;
+  for (int a = 0; a < columns.size(); ++a) {
+    const Packet factor = factors[a * factor_stride];
+    const double* values = columns[a] + row;
+    for (Index k = 0; k < Width; ++k) {
+      sums[k] = multiply_add(factor, load(values + k * lanes), sums[k]);
+    }
+  }
+  for (Index k = 0; k < Width; ++k) store(out + row + k * lanes, sums[k]);
+}
+
+}  // namespace
+
+void add_products(Columns left, Columns right, Index length, const double* weights, Products out) {
+  const Index blocks = (length + block_rows - 1) / block_rows;
+  const Index step = blocks > 1 ? padded((length + blocks - 1) / blocks) : length;
+  for (Index begin = 0; begin < length; begin += step) {
+    const Block block{begin, std::min(length, begin + step), weights};
+    (weights ? add_block<true> : add_block<false>)(left, right, block, out);
+  }
+}
+
+double dot(const double* left, const double* right, Index length) {
+  double result = 0;
+  add_products({&left, 1}, {&right, 1}, length, nullptr, {&result, 1});
+  return result;
+}
+
+void combine(const double* start, Columns columns, const double* factors, Index length, double* out,
+             Index factor_stride) {
+  constexpr Index wide = 8;
+  Index row = 0;
+  for (; row + wide * lanes <= length; row += wide * lanes) {
+    combine_rows<wide>(start, columns, factors, factor_stride, row, out);
+  }
+  for (; row < length; row += line) {
+    combine_rows<line / lanes>(start, columns, factors, factor_stride, row, out);
+  }
+}
+
+Range range_of(const double* values, Index length) {
+  Packet lowest = 0.0;
+  Packet highest = 0.0;
+  for (Index row = 0; row < length; row += lanes) {
+    lowest = min(lowest, load(values + row));
+    highest = max(highest, load(values + row));
+  }
+  return {smallest(lowest), largest(highest)};
+}
+
+}  // namespace beamstep::detail

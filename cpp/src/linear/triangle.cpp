@@ -1,0 +1,152 @@
+#include "linear/triangle.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "linear/products.hpp"
+
+namespace beamstep::detail {
+namespace {
+
+// A squared pivot is known to a few hundred roundings of its diagonal entry.
+constexpr double pivot_rounding = 1e-13;
+// A column whose centred norm is below this share of its norm is constant but for rounding.
+constexpr double constant_tolerance = 1e-13;
+// Columns between two checks for cancelling.
+constexpr int check_interval = 64;
+
+double short_dot(const double* left, const double* right, int length) {
+  const int vectorised = length < 32 ? 0 : length - length % static_cast<int>(line);
+  double result = vectorised > 0 ? dot(left, right, vectorised) : 0;
+  for (int i = vectorised; i < length; ++i) result += left[i] * right[i];
+  return result;
+}
+
+// Shifts the later columns left, then clears what fell below the diagonal by Givens rotations.
+void remove_column(Matrix& upper, int position, int size) {
+  for (int j = position; j < size - 1; ++j) {
+    std::copy_n(upper.column(j + 1), j + 2, upper.column(j));
+  }
+  for (int j = position; j < size - 1; ++j) {
+    if (upper(j + 1, j) == 0) continue;
+    const double radius = std::hypot(upper(j, j), upper(j + 1, j));
+    const double cosine = upper(j, j) / radius;
+    const double sine = upper(j + 1, j) / radius;
+    for (int k = j; k < size - 1; ++k) {
+      const double top = upper(j, k);
+      upper(j, k) = cosine * top + sine * upper(j + 1, k);
+      upper(j + 1, k) = cosine * upper(j + 1, k) - sine * top;
+    }
+    upper(j + 1, j) = 0;
+  }
+}
+
+}  // namespace
+
+double cholesky(Matrix& upper, int first, int last) {
+  double health = 1;
+  for (int j = first; j < last; ++j) {
+    double* column = upper.column(j);
+    const double diagonal = column[j];
+    if (diagonal == 0) {
+      std::fill_n(column, j, 0.0);
+      continue;
+    }
+    solve_transposed(upper, j, column);
+    const double pivot = diagonal - short_dot(column, column, j);
+    health = pivot > 0 ? std::min(health, pivot / diagonal) : 0;
+    column[j] = std::sqrt(std::max(std::abs(pivot), pivot_rounding * std::abs(diagonal)));
+  }
+  return health;
+}
+
+// A column that is regressed on a pivot with coefficient b gains b^2 times that pivot's error.
+double error_growth(const Matrix& upper, int size, double* errors) {
+  constexpr double hopeless = 1e100;
+  double worst = 0;
+  for (int j = 0; j < size; ++j) {
+    if (errors[j] == 0) continue;
+    const double* column = upper.column(j);
+    for (int i = 0; i < j; ++i) errors[j] += column[i] * column[i] * errors[i];
+    errors[j] = std::min(hopeless, errors[j] / (column[j] * column[j]));
+    worst = std::max(worst, errors[j]);
+  }
+  return worst;
+}
+
+void solve_transposed(const Matrix& upper, int size, double* values) {
+  for (int i = 0; i < size; ++i) {
+    const double* column = upper.column(i);
+    const double reciprocal = column[i] == 0 ? 0 : 1 / column[i];
+    values[i] = (values[i] - short_dot(column, values, i)) * reciprocal;
+  }
+}
+
+void solve(const Matrix& upper, int size, double* values) {
+  for (int j = size - 1; j >= 0; --j) {
+    const double* column = upper.column(j);
+    const double value = values[j] * (column[j] == 0 ? 0 : 1 / column[j]);
+    values[j] = value;
+    for (int i = 0; i < j; ++i) values[i] -= column[i] * value;
+  }
+}
+
+Matrix inverse_of_products(const Matrix& upper, int size, const Monitor& monitor) {
+  Matrix inverse(size, size);
+  for (int j = 0; j < size; ++j) {
+    if (j % check_interval == check_interval - 1) monitor.check();
+    inverse(j, j) = 1;
+    solve_transposed(upper, size, inverse.column(j));
+    solve(upper, size, inverse.column(j));
+  }
+  return inverse;
+}
+
+void absorb_rows(Matrix& upper, Matrix& rows, const Monitor& monitor) {
+  const int size = static_cast<int>(rows.columns());
+  const Index length = padded(rows.rows());
+  const std::vector<const double*> pointers = rows.pointers();
+  std::vector<double> products(size);
+  for (int j = 0; j < size; ++j) {
+    if (j % check_interval == check_interval - 1) monitor.check();
+    const Columns pivot(&pointers[j], 1);
+    std::fill(products.begin(), products.end(), 0.0);
+    add_products(Columns(pointers).part(j, size), pivot, length, nullptr, {&products[j], 1});
+    // Rounding residue of rounding residue would in the end underflow.
+    if (products[j] < 1e-290) continue;
+    // The reflection's vector is (head, rows[:, j]), and head has no cancellation.
+    const double norm =
+        std::copysign(std::sqrt(upper(j, j) * upper(j, j) + products[j]), upper(j, j));
+    const double head = upper(j, j) + norm;
+    upper(j, j) = -norm;
+    for (int k = j + 1; k < size; ++k) {
+      const double factor = -(head * upper(j, k) + products[k]) / (head * norm);
+      upper(j, k) += factor * head;
+      combine(rows.column(k), pivot, &factor, length, rows.column(k));
+    }
+  }
+}
+
+bool is_aliased(const double* column, int position) {
+  const double centred = short_dot(column + 1, column + 1, position);
+  const double residual = column[position] * column[position];
+  return residual <= aliasing_tolerance * aliasing_tolerance * centred ||
+         centred <= constant_tolerance * constant_tolerance * column[0] * column[0];
+}
+
+std::vector<int> drop_aliased(Matrix& upper, int checked, const Monitor& monitor) {
+  int size = static_cast<int>(upper.columns());
+  std::vector<int> kept{0};
+  for (int original = 1; original < checked; ++original) {
+    const int position = count_of(kept);
+    if (is_aliased(upper.column(position), position)) {
+      monitor.check();
+      remove_column(upper, position, size--);
+    } else {
+      kept.push_back(original);
+    }
+  }
+  return kept;
+}
+
+}  // namespace beamstep::detail

@@ -1,0 +1,220 @@
+#include "problem/problem.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "families/family.hpp"
+#include "linear/products.hpp"
+#include "linear/simd.hpp"
+#include "support/checks.hpp"
+
+namespace beamstep::detail {
+namespace {
+
+constexpr Index most_columns = 100'000'000;
+constexpr Index most_rows = 2'000'000'000;
+// Beyond these, sums of squares in the user's units would leave the range of a double.
+constexpr double largest_value = 1e100;
+constexpr double least_top_weight = 1e-100;
+
+int column_count(const Data& data) {
+  const Index columns =
+      data.summary ? static_cast<Index>(data.summary->origin.size()) - 1 : data.x.columns;
+  require(columns >= 0 && columns <= most_columns, "x must have between 0 and ", most_columns,
+          " columns, but has ", columns);
+  return static_cast<int>(columns);
+}
+
+void check_vector(VectorView vector, const char* name, Index rows, bool needed) {
+  if (vector.empty() && !needed) return;
+  require(vector.size == rows, name, " has ", vector.size, " values, but x has ", rows, " rows");
+  require(vector.values != nullptr, name, " has no values");
+  for (Index row = 0; row < rows; ++row) {
+    require(std::abs(vector[row]) <= largest_value, name, " is ", vector[row], " at row ", row,
+            "; it must be finite, and at most 1e100 in size");
+  }
+}
+
+double median(double a, double b, double c) {
+  return std::max(std::min(a, b), std::min(std::max(a, b), c));
+}
+
+// Tukey's ninther of nine evenly spaced rows.
+template <class Value>
+double middle_value(const std::array<Index, 9>& rows, const Value& at) {
+  return median(median(at(rows[0]), at(rows[3]), at(rows[6])),
+                median(at(rows[1]), at(rows[4]), at(rows[7])),
+                median(at(rows[2]), at(rows[5]), at(rows[8])));
+}
+
+double scale_for(double reach) {
+  return reach > 0 ? std::ldexp(1.0, -std::max(std::ilogb(reach) + 1, -1000)) : 1;
+}
+
+// totals[j] += sum over rows of |x_j - origin_j|, which a NaN or an infinity poisons.
+void add_distances(const MatrixView& x, const double* origins, Index first, Index last,
+                   double* totals) {
+  if (x.column_stride == 1 && x.row_stride != 1) {
+    for (Index row = first; row < last; ++row) {
+      const double* values = x.values + row * x.row_stride;
+      for (Index j = 0; j < x.columns; ++j) totals[j] += std::abs(values[j] - origins[j]);
+    }
+    return;
+  }
+  for (Index j = 0; j < x.columns; ++j) {
+    Index row = first;
+    if (x.row_stride == 1) {
+      const double* values = x.values + j * x.column_stride;
+      Packet total = 0.0;
+      for (; row + lanes <= last; row += lanes)
+        total = total + abs(load(values + row) - origins[j]);
+      totals[j] += sum(total);
+    }
+    for (; row < last; ++row) totals[j] += std::abs(x(row, j) - origins[j]);
+  }
+}
+
+void check_column(const MatrixView& x, Index column) {
+  for (Index row = 0; row < x.rows; ++row) {
+    if (!std::isfinite(x(row, column))) throw NonFiniteValue(row, column);
+    require(std::abs(x(row, column)) <= largest_value, "x is ", x(row, column), " at row ", row,
+            ", column ", column, "; values must be at most 1e100 in size, so rescale it");
+  }
+}
+
+}  // namespace
+
+Problem::Problem(const Data& data, const Monitor& monitor)
+    : data_(data), columns_(column_count(data)), terms_(data, columns_) {
+  if (data.summary) {
+    standardise_summary();
+  } else {
+    check_rows();
+    standardise_rows(monitor);
+  }
+  origins_.push_back(0);
+  scales_.push_back(1);
+}
+
+void Problem::check_rows() {
+  const Index rows = data_.x.rows;
+  require(rows >= 1 && rows <= most_rows, "x must have between 1 and ", most_rows,
+          " rows, but has ", rows);
+  require(data_.x.values != nullptr || columns_ == 0, "x has no values");
+  const FamilyRules& family = rules_of(data_.family);
+  check_vector(data_.y, "y", rows, true);
+  check_vector(data_.weights, "weights", rows, false);
+  check_vector(data_.offset, "offset", rows, false);
+  require(family.needs_event || data_.event.empty(), "the ", family.name, " family takes no event");
+  check_vector(data_.event, "event", rows, family.needs_event);
+
+  rows_.reserve(rows);
+  double top_weight = 0;
+  for (Index row = 0; row < rows; ++row) {
+    const double weight = data_.weights.empty() ? 1 : data_.weights[row];
+    require(weight >= 0, "weights must not be negative, but row ", row, " has ", weight);
+    top_weight = std::max(top_weight, weight);
+    if (weight > 0) rows_.push_back(row);
+  }
+  require(top_weight >= least_top_weight, "weights must be at least 1e-100 on some row");
+  if (family.check) family.check(data_, rows_);
+  if (family.order) row_order_ = family.order(data_, rows_);
+}
+
+void Problem::standardise_rows(const Monitor& monitor) {
+  const MatrixView& x = data_.x;
+  std::array<Index, 9> probes{};
+  for (std::size_t i = 0; i < probes.size(); ++i) {
+    probes[i] = rows_[(2 * i + 1) * rows_.size() / (2 * probes.size())];
+  }
+  origins_.resize(columns_ + 1);
+  for (int j = 0; j < columns_; ++j) {
+    origins_[j] = middle_value(probes, [&](Index row) { return x(row, j); });
+  }
+
+  // Stripes depend on the shape alone, so that the sums do not depend on the threads.
+  const double cells = static_cast<double>(x.rows) * columns_;
+  const auto stripes = static_cast<Index>(std::clamp(
+      std::min(cells / 1e6, static_cast<double>(x.rows) / 64), 1.0, std::max(16.0, cells / 2e7)));
+  Matrix totals(columns_, stripes);
+  monitor.parallel_for(stripes, monitor.workers_for(stripes, 8 * cells), [&](Index stripe, int) {
+    monitor.check();
+    add_distances(x, origins_.data(), x.rows * stripe / stripes, x.rows * (stripe + 1) / stripes,
+                  totals.column(stripe));
+  });
+  scales_.assign(columns_ + 1, 1.0);
+  for (int j = 0; j < columns_; ++j) {
+    for (Index stripe = 1; stripe < stripes; ++stripe) totals(j) += totals(j, stripe);
+    if (!(totals(j) + std::abs(origins_[j]) <= largest_value)) check_column(x, j);
+    scales_[j] = scale_for(totals(j) / static_cast<double>(x.rows));
+  }
+
+  if (data_.family != Family::gaussian) return;
+  const auto response = [&](Index row) {
+    return data_.y[row] - (data_.offset.empty() ? 0 : data_.offset[row]);
+  };
+  const double origin = middle_value(probes, response);
+  double reach = 0;
+  for (const Index row : rows_) reach = std::max(reach, std::abs(response(row) - origin));
+  origins_[columns_] = origin;
+  scales_[columns_] = scale_for(reach);
+}
+
+void Problem::standardise_summary() {
+  require(data_.family == Family::gaussian, "only the gaussian family can run on a summary: the ",
+          rules_of(data_.family).name, " family needs the rows in memory");
+  require(data_.x.rows == 0 && data_.y.empty() && data_.weights.empty() && data_.offset.empty(),
+          "a summary stands in for x, y, weights and offset, so leave those empty");
+  const Summary& summary = data_.summary.value();
+  check_summary(summary);
+  origins_ = summary.origin;
+  const Index size = columns_ + 2;
+  for (Index j = 1; j < size; ++j) {
+    double reach = 0;
+    for (Index i = 0; i <= j; ++i) reach = std::max(reach, std::abs(summary.factor[j * size + i]));
+    scales_.push_back(scale_for(reach));
+  }
+}
+
+void check_summary(const Summary& summary) {
+  const std::size_t size = summary.origin.size() + 1;
+  require(size >= 2 && summary.factor.size() == size * size,
+          "the summary's factor does not match its origin in size");
+  const auto finite = [](double value) { return std::isfinite(value); };
+  require(std::all_of(summary.factor.begin(), summary.factor.end(), finite) &&
+              std::all_of(summary.origin.begin(), summary.origin.end(), finite) &&
+              finite(summary.rows) && finite(summary.log_weight_sum),
+          "the summary holds a value that is not finite");
+  require(summary.distinct_rows >= 0 && summary.rows >= summary.distinct_rows,
+          "the summary's row counts are inconsistent");
+}
+
+Coefficients Problem::linear_part(std::vector<int> all, Span<int> columns, const double* values,
+                                  int predictors) const {
+  Coefficients result{std::move(all), predictors, {}};
+  std::sort(result.columns.begin(), result.columns.end());
+  result.values.assign((result.columns.size() + 1) * predictors, 0.0);
+  const double unit = 1 / scales_[response_column()];
+  for (int k = 0; k < predictors; ++k) result.values[k] = values[k] * unit;
+  for (int a = 0; a < columns.size(); ++a) {
+    const int column = columns[a];
+    const Index position = std::lower_bound(result.columns.begin(), result.columns.end(), column) -
+                           result.columns.begin();
+    for (int k = 0; k < predictors; ++k) {
+      const double slope = values[(a + 1) * predictors + k] * scales_[column] * unit;
+      result.values[(position + 1) * predictors + k] = slope;
+      result.values[k] -= slope * origins_[column];
+    }
+  }
+  return result;
+}
+
+Coefficients Problem::original_units(std::vector<int> all, Span<int> columns, const double* values,
+                                     int predictors) const {
+  Coefficients result = linear_part(std::move(all), columns, values, predictors);
+  result.values[0] += origins_[response_column()];
+  return result;
+}
+
+}  // namespace beamstep::detail

@@ -1,0 +1,164 @@
+#include "problem/sample.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "linear/simd.hpp"
+
+namespace beamstep::detail {
+
+Sample::Sample(const Problem& problem) : problem_(&problem) {
+  if (const auto& summary = problem.data().summary) {
+    *this = Sample(problem, *summary);
+    return;
+  }
+  size_ = static_cast<Index>(problem.rows().size());
+  observations_ = static_cast<double>(size_);
+  if (!problem.row_order().empty()) {
+    for (const Index position : problem.row_order()) rows_.push_back(problem.rows()[position]);
+  } else if (size_ < problem.data().x.rows) {
+    rows_ = problem.rows();
+  }
+  if (!problem.data().weights.empty()) weigh();
+}
+
+Sample::Sample(const Problem& problem, const std::vector<int>& counts) : problem_(&problem) {
+  const std::vector<Index>& order = problem.row_order();
+  rows_.resize(counts.size());
+  counts_.resize(counts.size());
+  Index total = 0;
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    const std::size_t position = order.empty() ? i : order[i];
+    rows_[size_] = problem.rows()[position];
+    counts_[size_] = counts[position];
+    total += counts[position];
+    size_ += counts[position] > 0 ? 1 : 0;
+  }
+  observations_ = static_cast<double>(total);
+  weigh();
+}
+
+Sample::Sample(const Problem& problem, const Summary& summary)
+    : problem_(&problem),
+      summary_(&summary),
+      size_(problem.columns() + 2),
+      observations_(summary.rows),
+      log_weight_sum_(summary.log_weight_sum) {}
+
+Index Sample::size() const { return size_; }
+
+double Sample::distinct_rows() const {
+  return summary_ ? summary_->distinct_rows : static_cast<double>(size_);
+}
+
+void Sample::weigh() {
+  const Data& data = problem_->data();
+  if (data.family == Family::gaussian && !data.weights.empty()) {
+    for (Index i = 0; i < size_; ++i) log_weight_sum_ += count(i) * std::log(data.weights[row(i)]);
+  }
+  roots_.reshape(size_);
+  for (Index i = 0; i < size_; ++i) roots_(i) = weight(i);
+  Eigen::Map<Eigen::ArrayXd> roots(roots_.column(), size_);
+  roots = roots.sqrt();
+}
+
+void Sample::pack_column(int column, Index first, Index length, const double* roots,
+                         double* out) const {
+  const Data& data = problem_->data();
+  const double origin = problem_->origins()[column];
+  const double scale = problem_->scales()[column];
+  const auto fill = [&](const auto& value) {
+    if (roots) {
+      for (Index i = 0; i < length; ++i) out[i] = (value(first + i) - origin) * scale * roots[i];
+    } else {
+      for (Index i = 0; i < length; ++i) out[i] = (value(first + i) - origin) * scale;
+    }
+  };
+  if (summary_) {
+    const Index position = column == problem_->intercept_column() ? 0 : column + 1;
+    const double* values = summary_->factor.data() + position * size_;
+    for (Index i = first; i < first + length; ++i) {
+      out[i - first] = i <= position ? values[i] * scale : 0;
+    }
+  } else if (column == problem_->intercept_column()) {
+    fill([](Index) { return 1.0; });
+  } else if (column == problem_->response_column()) {
+    fill([&](Index i) { return data.y[row(i)] - (data.offset.empty() ? 0 : data.offset[row(i)]); });
+  } else {
+    const double* values = data.x.values + column * data.x.column_stride;
+    const Index step = data.x.row_stride;
+    const Index* rows = rows_.data();
+    if (step != 1) {
+      fill([&](Index i) { return values[row(i) * step]; });
+    } else if (rows_.empty()) {
+      fill([&](Index i) { return values[i]; });
+    } else {
+      fill([&](Index i) { return values[rows[i]]; });
+    }
+  }
+}
+
+// For a row-major x: reads the leading run of adjacent columns along its rows, and transposes
+// squares of it in registers. Returns how many columns it packed, which may be none.
+Index Sample::pack_adjacent(Span<int> columns, Index first, Index length, const double* roots,
+                            double* out, Index stride) const {
+  const MatrixView& x = problem_->data().x;
+  if (summary_ || x.column_stride != 1 || length < lanes) return 0;
+  const int start = columns[0];
+  Index run = 0;
+  while (run < columns.size() && columns[run] == start + run && start + run < x.columns) ++run;
+  if (run < lanes) return 0;
+
+  constexpr Index rows_ahead = 16;
+  const double* origins = problem_->origins().data() + start;
+  const double* scales = problem_->scales().data() + start;
+  // The last square of rows, and of columns, overlaps the one before it.
+  for (Index next_row = 0; next_row < length; next_row += lanes) {
+    const Index i = std::min(next_row, length - lanes);
+    const double* sources[lanes];
+    const double* upcoming[lanes];
+    for (int k = 0; k < lanes; ++k) {
+      sources[k] = x.values + row(first + i + k) * x.row_stride + start;
+      upcoming[k] =
+          x.values + row(std::min(first + i + k + rows_ahead, size_ - 1)) * x.row_stride + start;
+    }
+    const Packet root = roots ? load(roots + i) : 1.0;
+    for (Index next_column = 0; next_column < run; next_column += lanes) {
+      const Index j = std::min(next_column, run - lanes);
+      const Packet origin = load(origins + j);
+      const Packet scale = load(scales + j);
+      packets::PacketBlock<RawPacket, lanes> square;
+      for (int k = 0; k < lanes; ++k) {
+        packets::prefetch(upcoming[k] + j);
+        square.packet[k] = ((load(sources[k] + j) - origin) * scale).raw;
+      }
+      packets::ptranspose(square);
+      for (int k = 0; k < lanes; ++k) {
+        store(out + (j + k) * stride + i, Packet::of(square.packet[k]) * root);
+      }
+    }
+  }
+  return run;
+}
+
+void Sample::pack(Span<int> columns, Index first, Index length, Weighting weighting, double* out,
+                  Index stride) const {
+  const bool weighted = weighting == Weighting::root && roots_.columns() > 0;
+  const double* roots = weighted ? roots_.column() + first : nullptr;
+  for (Index j = 0; j < columns.size();) {
+    const Index done = pack_adjacent(columns.part(j, columns.size()), first, length, roots,
+                                     out + j * stride, stride);
+    if (done == 0) pack_column(columns[j], first, length, roots, out + j * stride);
+    j += std::max<Index>(done, 1);
+  }
+  for (Index j = 0; j < columns.size(); ++j) {
+    std::fill(out + j * stride + length, out + j * stride + padded(length), 0.0);
+  }
+}
+
+void Sample::pack(Span<int> columns, Index first, Index length, Matrix& out) const {
+  out.reshape(length, columns.size());
+  pack(columns, first, length, Weighting::root, out.column(), out.stride());
+}
+
+}  // namespace beamstep::detail
