@@ -113,7 +113,9 @@ def _read_sheet(path: Path, sheet: str | None) -> str:
                 raise ValueError(f"{path} has no sheet {sheet!r}. It has {listing(names)}.")
             if sheet is None and len(names) > 1:
                 note(f"reading sheet {names[0]!r}; --sheet picks another: {listing(names[1:])}")
-            cells = book.parse(sheet or 0, header=None, dtype=object, keep_default_na=False)
+            cells = pd.read_excel(
+                book, sheet or 0, header=None, dtype=object, keep_default_na=False
+            )
     except CalamineError as error:
         raise ValueError(f"{path} is not a readable workbook: {error}") from None
     return str(cells.to_csv(header=False, index=False))
@@ -166,7 +168,6 @@ def _read_text(
         keep_default_na=False,
         skip_blank_lines=False,
         skipinitialspace=True,
-        float_precision="round_trip",
         low_memory=False,
     )
     if not frame.index.equals(pd.RangeIndex(len(frame))):  # pandas made the surplus an index

@@ -136,7 +136,7 @@ def _unwrap(values: Any, name: str) -> Any:
 def _caller_scope() -> Mapping[str, Any]:
     """The names in sight where the user called this package."""
     frame = inspect.currentframe()
-    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "beamstep":
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("beamstep", "ast"):
         frame = frame.f_back
     return ChainMap(dict(frame.f_locals), frame.f_globals) if frame else {}
 

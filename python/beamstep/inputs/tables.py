@@ -53,7 +53,7 @@ class Table:
         (position,) = self.positions([name], "The data")
         if isinstance(self.values, np.ndarray):
             return self.values[:, position]
-        return self.values.iloc[:, position].array
+        return as_vector(self.values.iloc[:, position], name)
 
     def select(self, names: Sequence[str]) -> "Table":
         if tuple(names) == self.names:
