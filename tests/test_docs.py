@@ -1,0 +1,45 @@
+"""Every Python example in the README and the docs runs."""
+
+import re
+from pathlib import Path
+
+import matplotlib
+import pytest
+from matplotlib import pyplot
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+LINK = re.compile(r"\]\((?!\w+:)([^)#\s]+)")
+
+
+def run_examples(page):
+    """Run a page's blocks in order, in one namespace. Tracebacks give the page's own lines."""
+    matplotlib.use("agg")
+    text, namespace = page.read_text(encoding="utf-8"), {"__name__": "__main__"}
+    try:
+        for block in BLOCK.finditer(text):
+            padding = "\n" * text.count("\n", 0, block.start(1))
+            exec(compile(padding + block[1], str(page), "exec"), namespace)
+    finally:
+        pyplot.close("all")
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8"))],
+    ids=lambda page: page.name,
+)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_examples(page)
+
+
+def test_links_and_images_exist():
+    broken = [
+        (page.name, target)
+        for page in PAGES
+        for target in LINK.findall(BLOCK.sub("", page.read_text(encoding="utf-8")))
+        if not (page.parent / target).exists()
+    ]
+    assert broken == []
