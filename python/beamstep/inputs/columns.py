@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from beamstep.inputs.tables import REAL_KINDS, Floats, Rows, Table, check_cells
+from beamstep.inputs.tables import REAL_KINDS, Floats, Rows, Table, as_slice, check_cells
 from beamstep.inputs.variables import (
     Levels,
     as_numbers,
@@ -31,7 +31,7 @@ class Columns:
     def learn(cls, table: Table, excluded: Collection[str]) -> "Columns":
         unread = tuple(name for name in excluded if not _is_finite(table.column(name)))
         levels = {}
-        for name in _other_than_numbers(table):
+        for name in table.other_than_numbers:
             found = None if name in unread else learn_levels(table.column(name), name)
             if found is not None:
                 levels[name] = found
@@ -76,7 +76,7 @@ class Columns:
         table.positions(places)  # names every absent column at once
 
         matrix = np.zeros((len(table), len(columns)), order="F")
-        for name in sorted(places.keys() & {*_other_than_numbers(table), *self.levels}):
+        for name in sorted(places.keys() & {*table.other_than_numbers, *self.levels}):
             into, values, label = places.pop(name), table.column(name), f"Column {name!r}"
             if name in self.levels:
                 levels = self.levels[name]
@@ -90,7 +90,7 @@ class Columns:
         step = 1 + _BATCH_CELLS // max(len(table), 1)
         for start in range(0, len(numeric), step):
             names, batch = zip(*numeric[start : start + step], strict=True)
-            matrix[:, batch] = table.select(names).numbers()
+            matrix[:, as_slice(batch)] = table.select(names).numbers()
         return matrix
 
     def _match(self, table: Table) -> Table:
@@ -117,13 +117,6 @@ class Columns:
             {name: tuple(dict.fromkeys(levels)) for name, levels in saved["levels"].items()},
             tuple(map(str, saved["unread"])),
         )
-
-
-def _other_than_numbers(table: Table) -> list[str]:
-    if isinstance(table.values, np.ndarray):
-        return []
-    dtypes = zip(table.names, table.values.dtypes.tolist(), strict=True)
-    return [name for name, dtype in dtypes if dtype.kind not in REAL_KINDS]
 
 
 def _is_finite(values: Any) -> bool:

@@ -3,8 +3,8 @@
 import ast
 import math
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, lru_cache
 from itertools import combinations, product
 from typing import Any, TypeAlias
 
@@ -133,11 +133,11 @@ class Formula:
         return np.sum(parts, axis=0) if parts else None
 
     def widths(self) -> list[int]:
-        return [math.prod(len(coded) for _, coded in term) for term in self._codings()]
+        return [math.prod(len(coded) for _, coded in term) for term in self._codings]
 
     def column_names(self) -> tuple[str, ...]:
         names: list[str] = []
-        for name, term in zip(self.term_names(), self._codings(), strict=True):
+        for name, term in zip(self.term_names(), self._codings, strict=True):
             labels = [[_label(found, at) for at in coded] for found, coded in term]
             names += map(":".join, product(*labels)) if term else [name]
         return tuple(names)
@@ -165,7 +165,7 @@ class Formula:
         self, values: Mapping[str, Any], rows: int, terms: list[int] | None = None
     ) -> Floats:
         """The columns of these terms, or of all: every product of their variables' columns."""
-        codings, widths = self._codings(), self.widths()
+        codings, widths = self._codings, self.widths()
         chosen = range(len(self.terms)) if terms is None else terms
         total = sum(widths[term] for term in chosen)
         check_cells(rows, total, "The formula")
@@ -192,6 +192,7 @@ class Formula:
             {at for term in set(terms).difference(self.unread) for at in self.terms[term]}
         )
 
+    @cached_property
     def _codings(self) -> list[list[tuple[Expression, range]]]:
         """Each term's variables, with the levels or columns of each that it uses.
 
@@ -211,7 +212,7 @@ class Formula:
         return codings
 
     def to_plain(self) -> dict[str, Any]:
-        saved = dict(vars(self))
+        saved = {entry.name: getattr(self, entry.name) for entry in fields(self)}
         for name in ("variables", "outcomes", "offsets"):
             saved[name] = [expression.to_plain() for expression in saved[name]]
         return saved

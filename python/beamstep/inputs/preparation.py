@@ -175,7 +175,9 @@ def _encode_columns(
     sample.table = table = sample.table.select(predictors)
     excluded = [predictors[source] for source in terms.excluded_sources()]
     # The core finds a NaN among numbers as it reads them, which saves a pass.
-    left_to_core = isinstance(table.values, np.ndarray) and sample.policy == "error"
+    left_to_core = sample.policy == "error" and not any(
+        find_missing(table.column(name)).any() for name in table.other_than_numbers
+    )
     missing = {} if left_to_core else missing_by_column(table)
     for name in excluded:
         missing.pop(name, None)
@@ -190,10 +192,12 @@ def _encode_formula(
     formula = Formula.parse(text, sample.table.names, available, family)
     terms = _arrange(formula.term_names(), formula.parts(), options)
     formula = formula.without(terms.excluded_sources())
-    sample.table = sample.table.select(formula.sources())
+    sources = set(formula.sources())
+    sample.table = sample.table.select([name for name in sample.table.names if name in sources])
     sample.drop_incomplete(missing_by_column(sample.table))
     learned, values = formula.learn(sample.table)
     # A transform can make more: the logarithm of a negative number, say.
-    if sample.drop_incomplete({name: find_missing(column) for name, column in values.items()}):
+    computed = values.keys() - sources
+    if sample.drop_incomplete({name: find_missing(values[name]) for name in sorted(computed)}):
         learned, values = formula.learn(sample.table)
     return learned, terms, learned.assemble(values, len(sample.table))

@@ -37,6 +37,13 @@ class Table:
         return self.values if isinstance(self.values, np.ndarray) else _numbers(self.values)
 
     @cached_property
+    def other_than_numbers(self) -> list[str]:
+        if isinstance(self.values, np.ndarray):
+            return []
+        dtypes = zip(self.names, self.values.dtypes.tolist(), strict=True)
+        return [name for name, dtype in dtypes if dtype.kind not in REAL_KINDS]
+
+    @cached_property
     def _position(self) -> dict[str, int]:
         return dict(zip(self.names, range(len(self.names)), strict=True))
 
@@ -58,7 +65,7 @@ class Table:
     def select(self, names: Sequence[str]) -> "Table":
         if tuple(names) == self.names:
             return self
-        positions = self.positions(names)
+        positions = as_slice(self.positions(names))
         if isinstance(self.values, np.ndarray):
             values = self.values[:, positions]
         else:
@@ -68,6 +75,14 @@ class Table:
     def take(self, rows: Rows) -> "Table":
         index = None if self.index is None else self.index[rows]
         return Table(self.values.take(rows, axis=0), self.names, self.named, index)
+
+
+def as_slice(positions: Sequence[int]) -> slice | list[int]:
+    """A run of positions becomes a slice, which indexes without a copy."""
+    listed = list(positions)
+    if listed and listed == list(range(listed[0], listed[0] + len(listed))):
+        return slice(listed[0], listed[-1] + 1)
+    return listed
 
 
 @lru_cache(maxsize=8)
@@ -96,6 +111,11 @@ def as_table(X: Any, name: str = "X") -> Table:
     if type(X) is not np.ndarray:
         if isinstance(X, pd.Series | pd.DataFrame):
             return _from_frame(pd.DataFrame(X), X.index)
+        polars = sys.modules.get("polars")
+        if polars and isinstance(X, polars.DataFrame) and X.width:
+            dtypes = set(X.dtypes)
+            if all(dtype.is_float() or dtype.is_integer() for dtype in dtypes):
+                return Table(np.asarray(X.to_numpy(), np.float64), tuple(X.columns), named=True)
         if hasattr(X, "to_pandas"):  # Polars and Arrow
             return _from_frame(_sort_categories(pd.DataFrame(X.to_pandas())), None)
         if isinstance(X, dict):
