@@ -187,6 +187,7 @@ def memory_limit() -> int:
     return int(setting)
 
 
+@cache
 def _memory() -> int:
     if sys.platform == "win32":
         return 8 << 30

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from typing import Any, Generic, Self, TypeVar, overload
 
@@ -26,8 +26,7 @@ class Frozen:
     """
 
     def __post_init__(self) -> None:
-        for value in vars(self).values():
-            _freeze(value)
+        _freeze(vars(self).values())
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -86,9 +85,11 @@ class table(Generic[Table]):
         return vars(result)[self._key].copy()
 
 
-def _freeze(value: object) -> None:
-    if isinstance(value, np.ndarray):
-        value.setflags(write=False)
-    elif isinstance(value, dict | tuple):
-        for member in value.values() if isinstance(value, dict) else value:
-            _freeze(member)
+def _freeze(values: Iterable[object]) -> None:
+    for value in values:
+        if type(value) is np.ndarray:
+            value.setflags(False)
+        elif type(value) is dict:
+            _freeze(value.values())
+        elif type(value) is tuple:
+            _freeze(value)

@@ -121,7 +121,8 @@ class PlausibleModels(Predictor):
     def sections(self) -> tuple[Section, ...]:
         """The models and their terms, or what to change if there are none, for a summary."""
         if not len(self):
-            grid = Section("Plausible models at each tau (rows) and Delta", table=self.grid())
+            counts = self.grid().rename("tau={:g}".format).rename(columns="Delta={:g}".format)
+            grid = Section("Number of plausible models at other thresholds", table=counts)
             return Section("Plausible models", (self.advice(),)), grid
         rule = f"within Delta={self.Delta:g} of the best {self.forest.criterion.upper()}"
         if self.term_stability is not None:

@@ -27,7 +27,7 @@ class Section:
         if self.table is None or self.table.empty:
             return None, ()
         hidden = len(self.table) - self.rows
-        shown = self.table.head(self.rows).astype(object).map(_cell)
+        shown = self.table.head(self.rows).apply(_cells)
         return shown, (f"... and {hidden:,} more",) if hidden > 0 else ()
 
 
@@ -70,6 +70,13 @@ def listed(names: list[str] | tuple[str, ...]) -> str:
     """The first few names, and a count of the rest."""
     hidden = len(names) - _MOST_NAMES
     return ", ".join(names[:_MOST_NAMES]) + (f" and {hidden:,} more" if hidden > 0 else "")
+
+
+def _cells(column: pd.Series) -> pd.Series:
+    """A column that was rounded to three places shows all three, so that its points line up."""
+    if column.dtype.kind == "f" and column.abs().max() < 100 and column.equals(column.round(3)):
+        return column.map("{:.3f}".format)
+    return column.astype(object).map(_cell)
 
 
 def _cell(value: Any) -> str:

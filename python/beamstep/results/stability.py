@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 # The scores sum to at most K, so at most 10 K terms reach this one.
 _LEAST_PAIRED_SCORE = 0.1
-_NOTABLE_CORRELATION = -0.5
+_NOTABLE_CORRELATION = -0.4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -183,7 +183,8 @@ class Stability(Result):
         scores = self.pi.to_frame().assign(standard_error=self.standard_error).round(3)
         sections = [Section("Stability", lines, scores, rows=15)]
         pairs = self.substitutes
-        pairs = pairs[pairs["correlation"] <= _NOTABLE_CORRELATION].round(3)
+        beyond_chance = -3 / self.n_successful**0.5
+        pairs = pairs[pairs["correlation"] <= min(_NOTABLE_CORRELATION, beyond_chance)].round(3)
         if len(pairs):
             shown = pairs[["first", "second", "pi_first", "pi_second", "either", "both"]]
             sections.append(Section("Terms that stand in for each other", (), shown, rows=5))

@@ -1,0 +1,95 @@
+"""The fast search equals refitting every candidate, over families and options."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import beamstep as bs
+from tests import oracle
+from tests.problems import FAMILIES, Problem, random_problem, simple_problem
+
+pytestmark = pytest.mark.filterwarnings("ignore::beamstep.BeamstepWarning")
+
+
+def scores_by_set(forest):
+    models = forest.all_models
+    return dict(zip(map(frozenset, models["variables"]), models["score"], strict=True))
+
+
+def compare_with_oracle(problem, draws):
+    """Check all three stages. Raises oracle.TieError where the oracle can't decide."""
+    expected = oracle.forest(problem)
+    pi, successful = oracle.stability(problem, draws)
+    result = bs.multipath_aic(problem.X, problem.y, **problem.options(), resamples=draws, tau=0.47)
+
+    assert scores_by_set(result.forest) == pytest.approx(expected, rel=0, abs=1e-6)
+    assert result.stability.n_successful == successful
+    assert dict(result.stability.pi) == pytest.approx(pi, rel=0, abs=1e-9)
+    plausible = [frozenset(terms) for terms in result.plausible_models.models["variables"]]
+    assert plausible == oracle.plausible(problem, expected, pi, Delta=2, tau=0.47)
+    best = result.forest.all_models["score"].argmin()
+    assert result.forest.model(best).aic == pytest.approx(result.forest.all_models["aic"][best])
+
+
+def bootstrap(problem, seed, draws=2):
+    rows = len(problem.X)
+    return np.random.default_rng(seed).integers(rows, size=(draws, int(0.8 * rows)))
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("family", FAMILIES)
+def test_random_problems(family, seed):
+    problem = random_problem(seed, family)
+    compare_with_oracle(problem, bootstrap(problem, seed))
+
+
+def plain(family, X, y, **search):
+    return Problem(family, X, y, {f"x{at}": [at] for at in range(X.shape[1])}, search=search)
+
+
+def test_more_columns_than_rows():
+    problem = plain("gaussian", *simple_problem("gaussian", rows=25, columns=40), K=4, L=5)
+    compare_with_oracle(problem, bootstrap(problem, 0))
+
+
+@pytest.mark.parametrize("separation", ["keep", "exclude"])
+@pytest.mark.parametrize("seed", range(3))
+def test_data_and_draws_that_separate(seed, separation):
+    X, _ = simple_problem("binomial", rows=40, columns=5, seed=seed)
+    y = (X[:, 0] + X[:, 1] + 0.3 * X[:, 2] > 0).astype(float)
+    problem = plain("binomial", X, y, separation=separation)
+
+    found = scores_by_set(bs.build_paths(X, y, **problem.options()))
+    assert found == pytest.approx(oracle.forest(problem), rel=0, abs=1e-6)
+    draws = bootstrap(problem, seed)
+    pi = bs.stability(X, y, **problem.options(), resamples=draws).pi
+    assert dict(pi) == pytest.approx(oracle.stability(problem, draws)[0], rel=0, abs=1e-9)
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_screening_loses_nothing_on_skewed_columns(family):
+    X, y = simple_problem(family, rows=200, columns=12, seed=1)
+    problem = plain(family, np.exp(1.5 * X), y, L=8)
+    compare_with_oracle(problem, bootstrap(problem, 0, draws=1))
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_shifting_scaling_and_reordering_columns_changes_nothing(family):
+    random = np.random.default_rng(0)
+    problem = plain(family, *simple_problem(family, columns=8), L=5)
+    order = random.permutation(8)
+    scales = random.choice([-1, 1], 8) * 10 ** random.uniform(-6, 6, 8)
+    moved = replace(problem, X=((problem.X + random.normal(0, 1e3, 8)) * scales)[:, order])
+    original_name = {f"x{new}": f"x{old}" for new, old in enumerate(order)}
+    first, second = (
+        bs.multipath_aic(each.X, each.y, **each.options(), B=5, random_state=1)
+        for each in (problem, moved)
+    )
+
+    renamed = {
+        frozenset(map(original_name.get, terms)): score
+        for terms, score in scores_by_set(second.forest).items()
+    }
+    assert renamed == pytest.approx(scores_by_set(first.forest), rel=0, abs=1e-7)
+    assert dict(second.stability.pi.rename(original_name)) == dict(first.stability.pi)
