@@ -13,8 +13,6 @@ import pandas as pd
 from beamstep import datasets
 
 HERE = Path(__file__).parent
-# No fragment of tableware has any of these, so each separates that class in part.
-SEPARATING_OXIDES = ["K", "Ba", "Fe"]
 
 
 def reference(name):
@@ -78,9 +76,10 @@ def veteran(days_per_unit=1):
     return {"X": table.drop(columns=["time", "status"]), "y": table[["time", "status"]]}
 
 
-def glass(without=()):
+def glass():
+    """No fragment of tableware has any K, Ba or Fe, so each separates that class in part."""
     table = _table("fgl")
-    return {"X": table.drop(columns=["type", *without]), "y": table["type"]}
+    return {"X": table.drop(columns="type"), "y": table["type"]}
 
 
 def simulated(rows, columns, correlation=0.0, family="gaussian", seed=0):

@@ -18,6 +18,7 @@ CHAIN, CHAIN_OUTPUTS = problems.reference("bicreg_chain")
     "problem",
     cases(
         diabetes=(problems.diabetes(),),
+        diabetes_forced=(problems.diabetes() | {"force": ["age", "sex"]},),
         crime_weighted=(weighted(problems.crime()),),
         correlated=(simulated(100, 20, 0.7),),
         more_columns_than_rows=(simulated(50, 60, 0.35, seed=1),),

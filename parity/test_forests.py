@@ -18,7 +18,6 @@ from parity.problems import weighted, with_offset
 
 # A wide delta makes the forests branch, so that more models are compared.
 BRANCHING = {"delta": 10, "L": 8}
-GLASS_UNSEPARATED = problems.glass(without=problems.SEPARATING_OXIDES)
 
 
 @pytest.mark.parametrize(
@@ -38,7 +37,7 @@ GLASS_UNSEPARATED = problems.glass(without=problems.SEPARATING_OXIDES)
         veteran_forced=("cox", problems.veteran(), {"force": ["trt"], "delta": 50}),
         veteran_tied=("cox", with_offset(weighted(problems.veteran(30))), {"delta": 100}),
         glass=("multinomial", problems.glass(), {}),
-        glass_weighted=("multinomial", weighted(GLASS_UNSEPARATED), {"K": 4, "delta": 50}),
+        glass_weighted=("multinomial", weighted(problems.glass()), {"K": 4, "delta": 50}),
     ),
 )
 def test_forest(ask_r, family, problem, search):
@@ -57,7 +56,7 @@ def test_forest(ask_r, family, problem, search):
         quine=("negative_binomial", weighted(problems.quine())),
         veteran=("cox", problems.veteran()),
         veteran_weighted=("cox", with_offset(weighted(problems.veteran(30)))),
-        glass=("multinomial", GLASS_UNSEPARATED),
+        glass=("multinomial", problems.glass()),
     ),
 )
 def test_stability_equals_searching_repeated_rows(ask_r, family, problem):
@@ -76,7 +75,7 @@ def test_stability_equals_searching_repeated_rows(ask_r, family, problem):
         quine_poisson=("poisson", problems.quine_crossed()),
         quine=("negative_binomial", problems.quine()),
         veteran=("cox", problems.veteran()),
-        glass=("multinomial", GLASS_UNSEPARATED),
+        glass=("multinomial", problems.glass()),
     ),
 )
 def test_beam(ask_r, family, problem):
@@ -88,6 +87,7 @@ def test_beam(ask_r, family, problem):
 
     members = [list(subset) for size in range(5) for subset in beam.subsets[size]]
     assert members == expected["terms"]
+    assert_same_models(beam.all_models, expected, family)
 
 
 @pytest.mark.parametrize("criterion", ["aic", "bic"])

@@ -157,7 +157,8 @@ def test_quasi_separation_keeps_the_limiting_aic_and_flags_the_coefficient():
     X, y = logistic_problem()
     rare = (y == 1) & (np.arange(len(y)) < 60)
     X = X[["a", "b"]].assign(rare=rare.astype(float))
-    model = bs.fit(X, y, family="binomial")
+    with pytest.warns(bs.BeamstepWarning, match="rare are unbounded"):
+        model = bs.fit(X, y, family="binomial")
     # In the limit the marked rows fit perfectly, and the column costs one parameter.
     rest = bs.fit(X.loc[~rare, ["a", "b"]], y[~rare], family="binomial")
 

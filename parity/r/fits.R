@@ -25,11 +25,43 @@ fit_model <- function(X, y, family, weights = NULL, offset = NULL, tight = TRUE)
         survival::coxph.control()
       }
     ),
-    multinomial = nnet::multinom(
-      formula, X, weights = weights, trace = FALSE, maxit = 100000,
-      reltol = if (tight) 1e-15 else 1e-8
-    )
+    multinomial = {
+      fit <- nnet::multinom(formula, X, weights = weights, trace = FALSE, maxit = 1000)
+      if (!tight) return(fit)
+      start <- newton_finish(fit, model.matrix(formula, X))
+      nnet::multinom(formula, X, weights = weights, trace = FALSE, Wts = start, reltol = 1e-15)
+    }
   )
+}
+
+# Where a class is partly separated, multinom stalls up to 4e-4 above the limiting deviance at any
+# tolerance. Damped Newton steps finish its work. Returns network weights to restart it from.
+newton_finish <- function(fit, design) {
+  weights <- drop(fit$weights)
+  observed <- round(fitted(fit) + residuals(fit))
+  probabilities <- function(coefficients) {
+    linear <- cbind(0, design %*% coefficients)
+    prop.table(exp(linear - linear[cbind(seq_along(weights), max.col(linear, "first"))]), 1)
+  }
+  deviance <- function(coefficients) {
+    -2 * sum(weights * log(rowSums(observed * probabilities(coefficients))))
+  }
+  coefficients <- t(coef(fit))
+  classes <- seq_len(ncol(coefficients))
+  repeat {
+    p <- probabilities(coefficients)[, -1]
+    gradient <- crossprod(design, weights * (observed[, -1] - p))
+    hessian <- do.call(rbind, lapply(classes, function(j) do.call(cbind, lapply(classes,
+      function(k) crossprod(design, weights * p[, j] * ((j == k) - p[, k]) * design)
+    ))))
+    step <- solve(hessian + diag(1e-14, nrow(hessian)), c(gradient), tol = 0)
+    before <- deviance(coefficients)
+    while (!isTRUE(deviance(coefficients + step) <= before)) step <- step / 2
+    coefficients <- coefficients + step
+    if (before - deviance(coefficients) < 1e-11) break
+  }
+  # The network has a bias unit and a first class, both held at zero.
+  c(rbind(0, cbind(0, coefficients)))
 }
 
 describe_fit <- function(X, y, family, ...) {

@@ -18,9 +18,10 @@ leaps_subsets <- function(X, y, method, max_size, n_best = 1, weights = rep(1, n
 
 # glmnet's own penalties, with the lasso and the least-squares refit at each: one row a penalty,
 # the intercept first.
-glmnet_relaxed <- function(X, y, weights = rep(1, nrow(X))) {
+glmnet_relaxed <- function(X, y, weights = rep(1, nrow(X)), force = NULL) {
   fit <- glmnet::glmnet(
-    as.matrix(X), y, weights = weights, relax = TRUE, thresh = 1e-24, maxit = 1e9
+    as.matrix(X), y, weights = weights, penalty.factor = 1 - names(X) %in% force, relax = TRUE,
+    thresh = 1e-24, maxit = 1e9
   )
   rows <- function(path) unname(cbind(path$a0, t(as.matrix(path$beta))))
   list(penalties = fit$lambda, lasso = rows(fit), refit = rows(fit$relaxed))
