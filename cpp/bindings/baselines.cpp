@@ -7,7 +7,6 @@
 #include "bindings.hpp"
 
 namespace beamstep::bindings {
-namespace {
 
 py::tuple to_table(const std::vector<Coefficients>& path) {
   std::vector<int> columns;
@@ -34,6 +33,8 @@ py::tuple to_table(const std::vector<Coefficients>& path) {
   }
   return py::make_tuple(to_array(columns), table);
 }
+
+namespace {
 
 // The parts of a beam that combining reads: sizes, BIC and coefficients.
 Forest beam_from(const py::dict& models) {

@@ -28,7 +28,7 @@ struct Combined {
 };
 
 /// One entry for each size in a result of beam_search or best_subset.
-std::vector<Combined> combine_beam(const Forest& beam, Combination combination);
+BEAMSTEP_API std::vector<Combined> combine_beam(const Forest& beam, Combination combination);
 
 struct BaggingOptions {
   BaggingOptions() {
@@ -41,8 +41,9 @@ struct BaggingOptions {
 
 /// Gaussian forward stepwise on each draw, averaged by size from 0. A draw that runs out of rank
 /// repeats its last model.
-std::vector<Coefficients> bagged_stepwise(const Data& data, const BaggingOptions& options = {},
-                                          const Control& control = {});
+BEAMSTEP_API std::vector<Coefficients> bagged_stepwise(const Data& data,
+                                                       const BaggingOptions& options = {},
+                                                       const Control& control = {});
 
 struct CompleteSubsetsOptions {
   int max_subsets = 500;        ///< a size that has more averages this many random ones
@@ -52,14 +53,14 @@ struct CompleteSubsetsOptions {
 
 /// For each size from 0, the mean least-squares fit over the subsets of that size. Within a
 /// subset, a column that is aliased or would leave no residual degree of freedom gets 0.
-std::vector<Coefficients> complete_subsets(const Data& data,
-                                           const CompleteSubsetsOptions& options = {},
-                                           const Control& control = {});
+BEAMSTEP_API std::vector<Coefficients> complete_subsets(const Data& data,
+                                                        const CompleteSubsetsOptions& options = {},
+                                                        const Control& control = {});
 
 /// Least squares on each set of terms. Much faster than fit_each where a set mostly repeats the
 /// one before it, as the supports along a lasso path do.
-std::vector<Coefficients> refit_path(const Data& data,
-                                     const std::vector<std::vector<int>>& term_sets,
-                                     const Control& control = {});
+BEAMSTEP_API std::vector<Coefficients> refit_path(const Data& data,
+                                                  const std::vector<std::vector<int>>& term_sets,
+                                                  const Control& control = {});
 
 }  // namespace beamstep
