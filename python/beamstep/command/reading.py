@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import sys
+import unicodedata
 from argparse import Namespace
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, fields
@@ -73,8 +74,8 @@ def _read_any(
         frame = frame.reset_index(drop=frame.index.names == [None])
         return frame.set_axis(frame.index + 1).rename(columns=str)
     if path.suffix.lower() in EXCEL_SUFFIXES:
-        _refuse(options, ("separator", "decimal", "thousands", "encoding"), "a workbook")
-        text = io.StringIO(_read_sheet(path, options.sheet), newline="")
+        _refuse(options, ("separator", "encoding"), "a workbook")
+        text = io.StringIO(_read_sheet(path, options.sheet, options.decimal or "."), newline="")
         return _read_text(text, options, is_wanted, text_columns)
     _refuse(options, ("sheet",), "a text file")
     try:
@@ -102,7 +103,7 @@ def _refuse(options: FileOptions, names: Collection[str], kind: str) -> None:
             raise ValueError(f"--{name} has no meaning for {kind}. Leave it out.")
 
 
-def _read_sheet(path: Path, sheet: str | None) -> str:
+def _read_sheet(path: Path, sheet: str | None, decimal: str) -> str:
     """A sheet as CSV text, so that one set of rules reads both."""
     from python_calamine import CalamineError
 
@@ -118,6 +119,10 @@ def _read_sheet(path: Path, sheet: str | None) -> str:
             )
     except CalamineError as error:
         raise ValueError(f"{path} is not a readable workbook: {error}") from None
+    if decimal != ".":  # which is about numbers typed as text; real ones must be written alike
+        cells = cells.map(
+            lambda cell: repr(cell).replace(".", decimal) if isinstance(cell, float) else cell
+        )
     return str(cells.to_csv(header=False, index=False))
 
 
@@ -129,7 +134,7 @@ def _find_header(
     ranked = []
     for separator in separators:
         for position, row in enumerate(_rows(lines, separator)):
-            cells = [cell.strip() for cell in row if cell.strip()]
+            cells = [_tidy(cell) for cell in row if cell.strip()]
             if any(map(is_wanted, cells)):
                 ranked.append(((2 if len(cells) > 1 else 1, -position, len(cells)), separator))
             elif cells and not any(rank[0] == 0 and seen == separator for rank, seen in ranked):
@@ -152,7 +157,7 @@ def _read_text(
 ) -> Any:
     above, separator = _find_header(file, options.separator or _SEPARATORS, is_wanted)
     file.seek(0)
-    header = [cell.strip() for cell in next(islice(_rows(file, separator), above, None))]
+    header = [_tidy(cell) for cell in next(islice(_rows(file, separator), above, None))]
     if above:
         note(f"the header is row {above + 1}; the rows above it are not read")
     check_unique([name for name in header if name], "column")
@@ -181,8 +186,14 @@ def _read_text(
     named = [at for at, name in enumerate(header) if name]
     frame = frame[named].set_axis([header[at] for at in named], axis=1)
     for name in _text_names(frame):
-        frame[name] = frame[name].str.strip()
+        tidied = {text: _tidy(text) or None for text in frame[name].dropna().unique()}
+        frame[name] = frame[name].map(tidied)
     return frame
+
+
+def _tidy(text: str) -> str:
+    """An accent has two encodings, which look the same."""
+    return unicodedata.normalize("NFC", text.strip())
 
 
 def _surplus_message(row: int) -> str:
@@ -204,31 +215,37 @@ def check_text(frame: Any) -> None:
     """Refuse text that stands for something else, and name the option that reads it."""
     for name in _text_names(frame):
         values = frame[name].dropna()
-        numeric = values.map(lambda value: NUMBER_TEXT.fullmatch(value) is not None)
-        if 2 * numeric.sum() > len(values):
-            odd = values[pd.to_numeric(values, errors="coerce").isna()]
-            odd = values[~numeric] if not numeric.all() else odd if len(odd) else values
-            if not numeric.all():
-                remedy = f"Correct it, or pass --na {odd.iloc[0]!r} if it marks a missing value"
-            elif odd.str.fullmatch(r"[-+]?[\d.,' ]+").all():
-                remedy = (
-                    "Pass --decimal , for decimal commas, and --thousands for a mark that groups "
-                    "digits"
+        counts = values.value_counts()
+        numbers = [text for text in counts.index if NUMBER_TEXT.fullmatch(text)]
+        if 2 * counts[numbers].sum() > len(values):
+            raise ValueError(_numbers_message(name, values, values.isin(numbers)))
+        spelling: dict[str, str] = {}
+        for text in counts.index:
+            folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".,;")
+            if spelling.setdefault(folded, text) != text:
+                raise ValueError(
+                    f"Column {name!r} has {spelling[folded]!r} and, at line "
+                    f"{(values == text).idxmax()}, {text!r}. Spell them one way, or use --factor "
+                    "to keep them apart."
                 )
-            else:
-                remedy = "Write plain numbers, without units or signs such as %"
-            raise ValueError(
-                f"Column {name!r} holds numbers, but line {odd.index[0]} has {odd.iloc[0]!r}. "
-                f"{remedy}. For categories, use --factor."
-            )
-        spellings = pd.Series(values.unique())
-        alike = spellings[spellings.str.casefold().duplicated(keep=False)]
-        if len(alike):
-            raise ValueError(
-                f"Column {name!r} has values that differ only in case: "
-                f"{listing(sorted(alike, key=str.casefold), 4)}. Spell them one way, or use "
-                "--factor to keep them apart."
-            )
+        lone = counts.index[counts == 1]
+        if 0 < 2 * len(lone) < len(counts):
+            note(f"column {name!r} has {listing(lone, 3)} only once; check the spelling")
+
+
+def _numbers_message(name: str, values: Any, numeric: Any) -> str:
+    unread = values[pd.to_numeric(values, errors="coerce").isna()]
+    odd = values[~numeric] if not numeric.all() else unread if len(unread) else values
+    if not numeric.all():
+        remedy = f"Correct it, or pass --na {odd.iloc[0]!r} if it marks a missing value"
+    elif odd.str.fullmatch("[-+]?[0-9.,'\u2019 \u00a0\u202f]+").all():
+        remedy = "Pass --decimal , for decimal commas, and --thousands for a mark between digits"
+    else:
+        remedy = "Write plain numbers such as -1.5, without units, brackets or %"
+    return (
+        f"Column {name!r} holds numbers, but line {odd.index[0]} has {odd.iloc[0]!r}. {remedy}. "
+        "For categories, use --factor."
+    )
 
 
 def check_no_totals(frame: Any) -> None:

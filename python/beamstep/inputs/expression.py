@@ -12,9 +12,9 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from beamstep.inputs.arguments import listing
+from beamstep.inputs.lazy import pd
 from beamstep.inputs.tables import Table, as_vector
 from beamstep.inputs.transforms import (
     OWN_NAMES,

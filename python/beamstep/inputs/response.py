@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from beamstep.inputs.arguments import listing
+from beamstep.inputs.lazy import is_pandas
 from beamstep.inputs.tables import Floats, Mask, Rows
 from beamstep.inputs.variables import Levels, as_numbers, distinct, level_codes
 
@@ -24,7 +24,7 @@ def split_response(y: Any, family: str) -> list[Any]:
         return [y]
     if hasattr(y, "to_pandas"):
         y = y.to_pandas().to_numpy()
-    if isinstance(y, pd.DataFrame):
+    if is_pandas(y) and y.ndim == 2:
         parts = [column for _, column in y.items()]
     elif isinstance(y, np.ndarray) and y.dtype.names:  # scikit-survival puts the event first
         parts = sorted((y[field] for field in y.dtype.names), key=lambda part: part.dtype == bool)

@@ -8,10 +8,10 @@ from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from beamstep.inputs.arguments import listing
+from beamstep.inputs.lazy import is_pandas, pd
 
 Floats: TypeAlias = NDArray[np.float64]
 Rows: TypeAlias = NDArray[np.intp]
@@ -109,7 +109,7 @@ def as_table(X: Any, name: str = "X") -> Table:
     if isinstance(X, Table):
         return X
     if type(X) is not np.ndarray:
-        if isinstance(X, pd.Series | pd.DataFrame):
+        if is_pandas(X):
             return _from_frame(pd.DataFrame(X), X.index)
         polars = sys.modules.get("polars")
         if polars and isinstance(X, polars.DataFrame) and X.width:
@@ -178,21 +178,16 @@ def _numbers(frame: Any) -> Floats:
 
 def as_vector(values: Any, name: str) -> Any:
     """One value a row, as a NumPy array or a pandas array (which keeps categories)."""
+    if hasattr(values, "to_pandas"):
+        values = _sort_categories(pd.DataFrame(values.to_pandas()))
+    if is_pandas(values) and values.shape[1:] in ((), (1,)):
+        values = values.array if values.ndim == 1 else values.iloc[:, 0].array
     if type(values) is not np.ndarray:
-        if hasattr(values, "to_pandas"):
-            values = _sort_categories(pd.DataFrame(values.to_pandas()))
-        if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
-            values = values.iloc[:, 0]
-        if isinstance(values, pd.Series | pd.Index):
-            values = values.array
-        if isinstance(values, pd.api.extensions.ExtensionArray):
-            if not isinstance(values, pd.arrays.NumpyExtensionArray):
-                return values
-            values = np.asarray(values)
-        elif np.isscalar(values):
+        if "pandas" in sys.modules and isinstance(values, pd.api.extensions.ExtensionArray):
+            return np.asarray(values) if type(values) is pd.arrays.NumpyExtensionArray else values
+        if np.isscalar(values):
             raise TypeError(f"{name} must have one value a row, not be {values!r}.")
-        else:
-            values = _as_array(values, name)
+        values = _as_array(values, name)
     if values.ndim == 2 and values.shape[1] == 1:
         return values[:, 0]
     if values.ndim != 1:
@@ -201,7 +196,7 @@ def as_vector(values: Any, name: str) -> Any:
 
 
 def row_labels(values: Any) -> Any:
-    return values.index if isinstance(values, pd.Series | pd.DataFrame) else None
+    return values.index if is_pandas(values) else None
 
 
 def per_row(values: Any, name: str, rows: int, index: Any) -> Any:

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from beamstep.inputs.arguments import listing
+from beamstep.inputs.lazy import pd
 
 # Each works row by row, and may be written with or without "np.".
 ELEMENTWISE = (

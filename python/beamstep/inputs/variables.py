@@ -4,9 +4,9 @@ import re
 from typing import Any, TypeAlias
 
 import numpy as np
-import pandas as pd
 
 from beamstep.inputs.arguments import listing
+from beamstep.inputs.lazy import pd
 from beamstep.inputs.tables import REAL_KINDS, Floats, Mask, Rows
 
 Label: TypeAlias = str | int | float | bool
@@ -53,8 +53,8 @@ def as_numbers(values: Any, name: str) -> Floats:
 
 def find_missing(values: Any) -> Mask:
     """Mark the rows that lack a value."""
-    floats = isinstance(values, np.ndarray) and values.dtype.kind == "f"
-    missing = np.isnan(values) if floats else pd.isna(values)
+    numbers = isinstance(values, np.ndarray) and values.dtype.kind in REAL_KINDS
+    missing = np.isnan(values) if numbers else pd.isna(values)
     return np.asarray(missing if missing.ndim == 1 else missing.any(axis=1))
 
 
@@ -114,7 +114,12 @@ def _check_text(levels: Levels, codes: Rows, name: str) -> None:
 
 def level_codes(values: Any, levels: Levels, name: str, what: str = "level") -> Rows:
     """Return each value's position among the levels, or -1 where it is missing."""
-    codes, found = pd.factorize(values)
+    if isinstance(values, np.ndarray) and values.dtype.kind in REAL_KINDS:
+        found, codes = np.unique(values, return_inverse=True)
+        if len(found) and np.isnan(found[-1]):
+            found, codes = found[:-1], np.where(np.isnan(values), -1, codes)
+    else:
+        codes, found = pd.factorize(values)
     position = {level: place for place, level in enumerate(levels)}
     labels = [plain(value) for value in found.tolist()]
     unseen = [label for label in labels if label not in position]

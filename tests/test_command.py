@@ -1,0 +1,225 @@
+"""The command, on files as people save them."""
+
+import csv
+import io
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import beamstep as bs
+from beamstep.command import main
+from beamstep.inputs.response import FAMILIES
+
+RANDOM = np.random.default_rng(5)
+DATA = pd.DataFrame(RANDOM.normal(size=(60, 3)).round(3), columns=["a", "b", "größe"])
+DATA["g"] = RANDOM.choice(["None", "some", "x, y"], 60)
+DATA["y"] = (2 * DATA.a + 3 * (DATA.g == "some") + RANDOM.normal(size=60)).round(3)
+CLEAN = DATA.to_csv(index=False, lineterminator="\n")
+HEADER, BODY = CLEAN.split("\n", 1)
+QUICK = ("--seed", "1", "-B", "10")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    DATA.to_csv("data.csv", index=False)
+
+    def call(*arguments):
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return call
+
+
+def expected_summary():
+    return f"{bs.multipath_aic(DATA, 'y', B=10, random_state=1).summary()}\n"
+
+
+def assert_fails(outcome, message):
+    status, _, errors = outcome
+    (line,) = (line for line in errors.splitlines() if not line.startswith("note:"))
+    assert status != 0
+    assert message in line
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (CLEAN, ()),
+        (DATA.to_csv(index=False, sep=";"), ()),
+        (DATA.to_csv(index=False, sep="\t"), ()),
+        (DATA.to_csv(), ()),
+        (DATA.to_csv(index=False, quoting=csv.QUOTE_ALL), ()),
+        (DATA.to_csv(index=False, sep=";", decimal=","), ("--decimal", ",")),
+        (DATA.to_csv(index=False, sep=":"), ("--separator", ":")),
+        ("\ufeff" + CLEAN, ()),
+        (CLEAN.replace("\n", "\r\n"), ()),
+        (CLEAN.replace("ö", "o\u0308").replace("some", "sóme").replace("ó", "o\u0301", 2), ()),
+        (CLEAN.replace("\n", ",\n"), ()),
+        (CLEAN.replace("\n", "\n\n,,,,\n"), ()),
+        (f"Results, by site\ny\n,,,,\n{CLEAN}", ()),
+        (f"{HEADER.replace(',', ' , ')}\n{BODY.replace('some', 'some ', 3)}", ()),
+    ],
+    ids=lambda value: None if len(value) < 3 else "text",
+)
+def test_a_saved_file_gives_the_clean_result(run, tmp_path, text, options):
+    (tmp_path / "saved.csv").write_bytes(text.encode())
+    outcome = run("select", "saved.csv", "--target", "y", *QUICK, *options)
+    assert outcome[:2] == (0, expected_summary())
+
+
+def test_other_formats(run):
+    DATA.to_parquet("data.parquet")
+    DATA.to_csv("wide.csv", index=False, encoding="utf-16")
+    with pd.ExcelWriter("data.xlsx") as book:
+        pd.DataFrame({"Notes": []}).to_excel(book, sheet_name="About")
+        DATA.to_excel(book, sheet_name="Rows", index=False, startrow=2, startcol=1)
+    DATA.assign(a=DATA.a.astype(str).str.replace(".", ",")).to_excel("typed.xlsx", index=False)
+    files = ("data.xlsx --sheet Rows", "typed.xlsx --decimal ,", "wide.csv --encoding utf-16")
+    for file in ("data.parquet", *files):
+        assert run("select", *file.split(), "--target", "y", *QUICK)[:2] == (0, expected_summary())
+    assert_fails(run("select", "wide.csv", "--target", "y"), "--encoding")
+    assert_fails(run("select", "data.xlsx", "--target", "y", "--sheet", "X"), "'About', 'Rows'")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (DATA.to_csv(index=False, sep=";", decimal=","), "--decimal ,"),
+        (f"{CLEAN}?,1,1,some,1\n", "line 62 has '?'. Correct it, or pass --na"),
+        (f"Title\n\n{CLEAN},1,1,some,1\n", "line 64. Fill them, or pass --missing drop"),
+        (f"{CLEAN}1,1,1,Some,1\n", "'some' and, at line 62, 'Some'"),
+        (f"{CLEAN}1,1,1,some.,1\n", "Spell them one way"),
+        (f"{CLEAN}1,5,1,1,some,1\n", "Line 62 has a value in a column that has no name"),
+        (f"{CLEAN}1,5,1,5,1,some,1\n", "one value for each column"),
+        (f"{CLEAN}9,9,9,Total,9\n", "Line 62 looks like a row of totals"),
+        (CLEAN + ",".join(map(str, DATA.assign(g="").sum())), "totals"),
+        (CLEAN.replace("b", "a", 1), "Duplicate column names: 'a'"),
+        (DATA.assign(id=DATA.index.map("P{}".format)).to_csv(index=False), "with --exclude"),
+        (DATA.assign(b=DATA.b.map("{}%".format)).to_csv(index=False), "without units"),
+        (CLEAN.replace(",y\n", ",Y\n"), "no column 'y'. It has 'a'"),
+        (HEADER, "no rows"),
+        ("", "no header"),
+    ],
+    ids=lambda value: value[-20:],
+)
+def test_a_doubtful_file_gets_one_line_that_names_the_cause(run, tmp_path, text, message):
+    (tmp_path / "saved.csv").write_bytes(text.encode())
+    assert_fails(run("select", "saved.csv", "--target", "y"), message)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("select absent.csv --target y", "absent.csv"),
+        ("select data.csv", "--target"),
+        ("select data.csv --target g", "--family binomial"),
+        ("select data.csv --target y --family cox", "--event"),
+        ("select data.csv --target y --family poisson --event b", "--event goes with"),
+        ("select data.csv --target y --sheet A", "no meaning"),
+        ("select data.csv --target y --ebic-gamma 0.5", "--ebic-gamma needs --criterion ebic"),
+        ("select data.csv --target y --force z", "--force names 'z'"),
+        ("select data.csv --target y --report ./data.csv", "overwrite an input"),
+        ("select data.csv --target y --models link.csv", "overwrite an input"),
+        ("select data.csv --target y --save m --models m", "overwrite the file of --save"),
+        ("select data.csv --target y --save nowhere/m", "folder that exists"),
+        ("predict data.csv data.csv", "not a saved result"),
+        ("predict m data.csv -o data.csv", "overwrite an input"),
+    ],
+)
+def test_a_bad_command_fails_in_one_line_and_changes_nothing(run, tmp_path, line, message):
+    (tmp_path / "link.csv").hardlink_to(tmp_path / "data.csv")
+    assert_fails(run(*line.split()), message)
+    assert (tmp_path / "data.csv").read_text("utf-8") == CLEAN
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.filterwarnings("ignore::beamstep.BeamstepWarning")
+def test_every_family_is_saved_and_predicts_as_in_python(run, family):
+    noisy = DATA.y + 3 * np.random.default_rng(0).normal(size=60)
+    responses = {
+        "binomial": np.where(noisy > 1, "yes", "no"),
+        "multinomial": np.asarray(pd.qcut(noisy, 3, labels=["high", "low", "mid"])),
+    }
+    data = DATA.assign(y=responses.get(family, np.round(np.exp(noisy / 4))))
+    target, event = "y", ()
+    if family == "cox":
+        data["died"], target, event = np.arange(60) % 5 > 0, ("y", "died"), ("--event", "died")
+    data.to_csv("rows.csv", index=False)
+    options = ("--family", family, *event, *QUICK, "--tau", 0, "--save", "m")
+    assert run("select", "rows.csv", "--target", "y", *options)[0] == 0
+    table = pd.read_csv(io.StringIO(run("predict", "m", "data.csv")[1])).select_dtypes("number")
+    expected = bs.multipath_aic(data, target, family=family, B=10, random_state=1, tau=0)
+    assert_allclose(table.squeeze(), expected.predict(DATA), rtol=1e-12)
+
+
+def test_options_reach_the_search(run):
+    extra = {"w": 1 + np.arange(60) % 3, "o": DATA.b / 2, "site": np.arange(60) // 3}
+    data = DATA.assign(**extra, code=np.arange(60) % 4)
+    data.to_csv("rows.csv", index=False)
+    line = (
+        "select rows.csv --target y --weights w --offset o --clusters site --factor code -K 2 "
+        "--group pair b größe --force a --criterion bic -L none --delta 5 --Delta 4 --tau 0.1 "
+        "--resampling subsample --stability s.csv --save m"
+    )
+    expected = bs.multipath_aic(
+        data.drop(columns="site").astype({"code": "category"}),
+        "y",
+        **{"weights": "w", "offset": "o", "clusters": data.site, "force": ["a"], "K": 2, "L": None},
+        **{"feature_groups": {"pair": ["b", "größe"]}, "criterion": "bic", "delta": 5.0},
+        **{"Delta": 4, "tau": 0.1, "resampling": "subsample", "B": 10, "random_state": 1},
+    )
+    assert run(*line.split(), *QUICK)[1] == f"{expected.summary()}\n"
+    assert_allclose(pd.read_csv("s.csv").stability, expected.stability.pi)
+    predicted = pd.read_csv(io.StringIO(run("predict", "m", "rows.csv", "--model", 0)[1]))
+    assert_allclose(predicted.prediction, expected.predict(data, model_index=0))
+
+
+def test_predict_needs_only_the_columns_in_use_and_keeps_identifiers(run):
+    formula = "y ~ poly(a, 2) + g + b"
+    run("select", "data.csv", "--formula", formula, "--exclude", "b", "--save", "m", *QUICK)
+    new = DATA[["g", "a"]][:3].assign(id=["007", "008", "=1+1"])
+    new.assign(a=new.a.mask(new.id == "008")).to_csv("new.csv", index=False)
+    assert_fails(run("predict", "m", "new.csv"), "'a'")
+    assert (
+        run("predict", "m", "new.csv", "--keep", "id", "--missing", "blank", "-o", "p.csv")[0] == 0
+    )
+    table = pd.read_csv("p.csv", dtype={"id": str})
+    assert list(table.id) == ["007", "008", "'=1+1"]
+    assert_allclose(table.prediction, bs.load("m").predict(new) * [1, np.nan, 1])
+    new.assign(g="other").to_csv("new.csv", index=False)
+    assert_fails(run("predict", "m", "new.csv"), "level 'other'")
+
+
+def test_text_cannot_become_a_spreadsheet_formula(run):
+    data = DATA.rename(columns={"a": "=SUM(A1)", "b": "@b"})
+    data.assign(y=np.where(data.y + 9 * DATA.b > 1, "+up", "-down")).to_csv("rows.csv", index=False)
+    outputs = ("--models", "1.csv", "--stability", "2.csv", "--save", "m", "--tau", 0)
+    run("select", "rows.csv", "--target", "y", "--family", "binomial", *outputs, *QUICK)
+    run("predict", "m", "rows.csv", "-o", "3.csv")
+    for file in ("1.csv", "2.csv", "3.csv"):
+        first = pd.read_csv(file).iloc[:, 0]
+        assert first.str.startswith("'").any()
+        assert not first.str.match("[-=+@]").any()
+
+
+def test_example_prints_the_analysis_and_writes_a_report(run, tmp_path):
+    status, output, _ = run("example", "--report", "out.html")
+    assert status == 0
+    assert all(word in output for word in ("442 rows", "bmi", "Plausible models"))
+    assert "bmi" in (tmp_path / "out.html").read_text("utf-8")
+
+
+def test_help_names_every_family_and_loads_no_library():
+    line = [sys.executable, "-X", "importtime", "-m", "beamstep", "select", "--help"]
+    done = subprocess.run(line, capture_output=True, text=True, check=True)
+    assert all(family in done.stdout for family in FAMILIES)
+    assert "numpy" not in done.stderr

@@ -1,0 +1,116 @@
+"""The estimators keep scikit-learn's conventions, and give what the functions give."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import beamstep as bs
+
+pytestmark = pytest.mark.filterwarnings("ignore::beamstep.BeamstepWarning")
+
+RANDOM = np.random.default_rng(4)
+NUMBERS = pd.DataFrame(RANDOM.normal(size=(150, 5)), columns=list("abcde"))
+X = NUMBERS.assign(g=RANDOM.choice(list("pqr"), 150))
+SIGNAL = (X.a - X.c + 2 * (X.g == "q")).to_numpy()
+Y = SIGNAL + RANDOM.normal(size=150)
+EXPOSURE = RANDOM.normal(0, 0.3, 150)
+COUNTS = RANDOM.poisson(np.exp(SIGNAL / 2 + EXPOSURE))
+REPEATS = "A weight is not a repeat: rows are resampled, and the criterion counts them."
+
+
+@parametrize_with_checks(
+    [
+        bs.MultiPathRegressor(B=3, K=3),
+        bs.MultiPathClassifier(B=3, K=3),
+        bs.BeamRegressor(cv=3, max_size=3),
+        bs.BeamClassifier(cv=3, max_size=3, width=3),
+    ],
+    expected_failed_checks=lambda _: {
+        f"check_sample_weight_equivalence_on_{kind}_data": REPEATS for kind in ("dense", "sparse")
+    },
+)
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(("family", "y"), [("gaussian", Y), ("negative_binomial", COUNTS)])
+def test_regressors_equal_the_functions(family, y):
+    shared = {"family": family, "random_state": 1, "force": ["e"], "exclude": ["d"]}
+    rows = {"offset": EXPOSURE}
+    weights = 1 + np.arange(150) % 2
+    pairs = [
+        (bs.MultiPathRegressor(B=5, **shared), bs.multipath_aic, {"B": 5}),
+        (
+            bs.BeamRegressor(combine="bic", cv=3, **shared),
+            lambda *data, **options: bs.cross_validate(bs.beam_search, *data, **options),
+            {"combine": "bic", "folds": 3},
+        ),
+    ]
+    for estimator, function, own in pairs:
+        expected = function(X, y, weights=weights, **rows, **shared, **own).predict(X, **rows)
+        assert_array_equal(estimator.fit(X, y, weights, **rows).predict(X, **rows), expected)
+        assert {"a", "c", "e", "g"} <= set(estimator.get_feature_names_out()) <= set("abceg")
+
+
+@pytest.mark.parametrize("classes", [["no", "yes"], ["high", "low", "middle"]])
+def test_classifiers_take_labels_and_their_coefficients_give_their_probabilities(classes):
+    labels = np.asarray(pd.qcut(Y, len(classes), labels=classes))
+    fitted = bs.BeamClassifier(size=2, combine="best").fit(NUMBERS, labels)
+    assert list(fitted.classes_) == classes
+    linear = NUMBERS.to_numpy() @ fitted.coef_.T + fitted.intercept_
+    odds = np.exp(linear if len(classes) > 2 else np.column_stack((0 * linear, linear)))
+    assert_allclose(fitted.predict_proba(NUMBERS), odds / odds.sum(axis=1, keepdims=True))
+    assert bs.MultiPathClassifier(B=5, random_state=0).fit(X, labels).score(X, labels) > 0.6
+
+
+def test_a_factor_is_selected_whole_and_columns_are_matched_by_name():
+    fitted = bs.BeamRegressor(size=3, combine="best").set_output(transform="pandas").fit(X, Y)
+    assert list(fitted.coef_names_[fitted.coef_ != 0]) == ["a", "c", "g[q]", "g[r]"]
+    shuffled = X.iloc[:, ::-1].assign(extra=0)
+    pd.testing.assert_frame_equal(fitted.transform(shuffled), X[["a", "c", "g"]])
+    assert_array_equal(fitted.predict(pl.from_pandas(shuffled)), fitted.predict(X))
+
+
+def test_with_no_plausible_model_the_best_one_predicts():
+    weak = 0.2 * X.a + np.random.default_rng(0).normal(size=150)
+    fitted = bs.MultiPathRegressor(tau=1, Delta=0, random_state=0).fit(X, weak)
+    assert len(fitted.result_.plausible_models) == 0
+    best = fitted.result_.forest.all_models.sort_values("score").variables.iloc[0]
+    assert tuple(fitted.get_feature_names_out()) == best
+    assert_allclose(fitted.predict(X), bs.fit(X[list(best)], weak).predict(X))
+
+
+def test_pipeline_and_grid_search():
+    selector = bs.BeamRegressor(combine="best")
+    pipeline = make_pipeline(StandardScaler(), selector, LinearRegression())
+    search = GridSearchCV(pipeline, {"beamregressor__size": [1, 2]}, cv=3).fit(NUMBERS, Y)
+    assert list(search.best_estimator_[:-1].get_feature_names_out()) == ["a", "c"]
+
+
+def test_a_splitter_numbers_the_rows_as_given():
+    groups, kept = np.arange(150) % 3, np.arange(150) >= 9
+    estimator = bs.BeamRegressor(combine="average", cv=GroupKFold(3))
+    errors = estimator.fit(X, Y, kept * 1.0, groups=groups).result_.errors.error
+    expected = bs.cross_validate(bs.beam_search, X[kept], Y[kept], folds=groups[kept])
+    assert_allclose(errors, expected.errors.error)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "arguments", "message"),
+    [
+        (bs.MultiPathRegressor(family="binomial"), {}, "family must be"),
+        (bs.BeamRegressor(combine="best", size=2, cv=3), {}, "cv is for choosing"),
+        (bs.BeamRegressor(combine="best", size=9), {}, "size must be at most 6"),
+        (bs.BeamRegressor(), {"groups": X.g}, "need a splitter"),
+    ],
+)
+def test_options_that_cannot_apply_are_refused(estimator, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        estimator.fit(X, Y, **arguments)
