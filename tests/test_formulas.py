@@ -82,6 +82,12 @@ def test_awkward_names_are_only_names():
     assert_allclose(design.x[:, :3].T, [DATA.a, abs(DATA.a), np.log(DATA.b)])
 
 
+def test_the_intercept_only_model():
+    model = bs.fit("y ~ 1", data=DATA)
+    assert_allclose(model.predict(DATA[:2]), [DATA.y.mean()] * 2)
+    assert Schema.from_json(model.schema.to_json()).term_names == ()
+
+
 def test_narrow_integers_do_not_wrap():
     data = DATA.assign(k=(40 * DATA.k).astype("int8"))
     assert_array_equal(prepare("y ~ I(k ** 2)", data=data).x[:, 0], (40 * DATA.k) ** 2)

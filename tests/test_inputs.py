@@ -266,6 +266,7 @@ def with_text(values):
         (with_text(["1,5", "2,5"]), "'t' holds numbers written as text"),
         (with_text(["12%", "7%"]), "'t' holds numbers"),
         (with_text(["$1,200", "$30"]), "'t' holds numbers"),
+        (with_text([f"{60 + i} kg" for i in range(12)]), "'t' holds numbers"),
         (with_text(["1", "2", "?"]), r"'t' holds numbers.*beside '\?'"),
         (with_text([f"id{i}" for i in range(29)]), "'t' looks like identifiers"),
         ({"y": None}, "y is missing"),

@@ -120,7 +120,7 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
     column_names, term_of_column = encoder.column_names(), terms.of_source
     if column_names is not predictors:
         check_unique(column_names, "column")
-        term_of_column = np.repeat(term_of_column, encoder.widths())
+        term_of_column = np.repeat(term_of_column, np.array(encoder.widths(), dtype=np.intp))
     term_of_column.flags.writeable = False
     offset_given = given.get("offset")
     schema = Schema(
@@ -162,8 +162,6 @@ def _name_of(values: Any, default: str) -> str:
 
 
 def _arrange(sources: tuple[str, ...], parts: list[tuple[int, int]], options: DataOptions) -> Terms:
-    if not sources:
-        raise ValueError("There are no columns to choose from. X needs at least one.")
     groups, force = options.get("feature_groups"), options.get("force")
     return arrange_terms(sources, parts, groups, force, options.get("exclude"))
 
@@ -171,6 +169,8 @@ def _arrange(sources: tuple[str, ...], parts: list[tuple[int, int]], options: Da
 def _encode_columns(
     sample: _Sample, predictors: tuple[str, ...], options: DataOptions
 ) -> tuple[Columns, Terms, Floats]:
+    if not predictors:
+        raise ValueError("There are no columns to choose from. X needs at least one.")
     terms = _arrange(predictors, [], options)
     sample.table = table = sample.table.select(predictors)
     excluded = [predictors[source] for source in terms.excluded_sources()]

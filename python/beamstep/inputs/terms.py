@@ -71,9 +71,7 @@ def _numbers(given: Iterable[str] | None, number: Mapping[str, int], argument: s
     wanted = [given] if isinstance(given, str) else list(given)
     for name in wanted:
         if not isinstance(name, str):
-            raise TypeError(
-                f"{argument} takes names, such as {next(iter(number))!r}, not {name!r}."
-            )
+            raise TypeError(f"{argument} takes names, such as {listing(number, 1)}, not {name!r}.")
         if name not in number:
             close = difflib.get_close_matches(name, number, n=1)
             hint = f"Did you mean {close[0]!r}?" if close else f"The terms are {listing(number)}."

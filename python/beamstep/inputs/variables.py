@@ -21,6 +21,7 @@ _DECORATION = r"[-+\u2212<>~($€£¥\s]{0,4}"
 NUMBER_TEXT = re.compile(
     rf"{_DECORATION}[.,]?\d[\d.,'\u2019\s]{{0,40}}(?:[eE][-+]?\d+)?[-%)$€£¥\s]{{0,4}}"
 )
+_UNIT = re.compile(r"(?<=\d) ?[A-Za-zµ°/]{1,6}$")
 
 
 def plain(value: Any) -> Label:
@@ -94,7 +95,10 @@ def learn_levels(values: Any, name: str) -> Levels | None:
 def _check_text(levels: Levels, codes: Rows, name: str) -> None:
     """Refuse text that would make a meaningless factor."""
     examined = levels[:MAX_LEVELS]
-    numeric = np.array([NUMBER_TEXT.fullmatch(str(level)) is not None for level in examined])
+    texts = [str(level) for level in examined]
+    if len(levels) > _FEW_LEVELS:  # a few doses are a factor, but many weights are a measurement
+        texts = [_UNIT.sub("", text) for text in texts]
+    numeric = np.array([NUMBER_TEXT.fullmatch(text) is not None for text in texts])
     counts = np.bincount(codes[codes >= 0])[:MAX_LEVELS]
     remedy = "If it is a factor, declare it categorical"
     if 2 * numeric.sum() > len(examined) or 2 * counts[numeric].sum() > counts.sum():
