@@ -162,3 +162,9 @@ def test_bad_input_names_its_cause(method):
     X[5, 4] = np.nan
     with pytest.raises(ValueError, match="x4"):
         method(X, y)
+
+
+def test_a_penalty_within_rounding_of_the_largest_selects_nothing():
+    X, y = regression(9)
+    largest = bs.relaxed_lasso(X, y).parameters["penalty"][0]
+    assert not bs.relaxed_lasso(X, y, penalties=[largest * (1 - 1e-15)]).coef.any()

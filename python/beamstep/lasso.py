@@ -208,8 +208,9 @@ def _follow_lars(
     before = position.astype(np.intp)
     after, share = np.minimum(before + 1, len(knots) - 1), position - before
     solutions = (at_knots[:, before] * (1 - share) + at_knots[:, after] * share).T / stretch
-    # A coefficient that leaves the path lands on zero only to rounding.
-    solutions[abs(solutions) < 1e-13 * abs(solutions).max(axis=1, keepdims=True)] = 0
+    # A coefficient at a knot, where it enters or leaves, is zero only to rounding.
+    sizes = abs(solutions)
+    solutions[sizes < 1e-13 * sizes.max(axis=1, keepdims=True, initial=largest)] = 0
     return np.asarray(solutions)
 
 

@@ -36,7 +36,7 @@ class Replication:
         return beam_search(self.X, self.y, n_jobs=1, progress=False)
 
     def tune(self, path: Path) -> ArrayLike:
-        return np.asarray(path.select(self.data.X_val, self.data.y_val).coef)
+        return np.asarray(path.coef[path.select(self.data.X_val, self.data.y_val).index])
 
 
 @dataclass(frozen=True)
