@@ -8,6 +8,9 @@ import pandas as pd
 import pytest
 
 import beamstep as bs
+from beamstep.pooled import pooled_beam
+
+pytestmark = pytest.mark.filterwarnings("ignore:The lasso chooses columns one by one")
 
 RANDOM = np.random.default_rng(3)
 ROWS = 90
@@ -46,15 +49,17 @@ SEARCHES = {
     "bagged_stepwise": (partial(bs.bagged_stepwise, B=3, random_state=0), lambda path: path.coef),
     "complete_subsets": (partial(bs.complete_subsets, random_state=0), lambda path: path.coef),
     "relaxed_lasso": (bs.relaxed_lasso, lambda path: path.coef),
+    "pooled_beam": (pooled_beam, lambda pooled: pooled.coef),
     "cross_validate": (
         partial(bs.cross_validate, bs.beam_search, folds=3, random_state=0),
         lambda chosen: chosen.errors.error,
     ),
 }
-WITHOUT_CRITERION = {"fit", "occams_window", "bagged_stepwise", "complete_subsets", "relaxed_lasso"}
-REFUSED = {(search, "criterion") for search in WITHOUT_CRITERION} | {
+GAUSSIAN_ONLY = ("bagged_stepwise", "complete_subsets", "relaxed_lasso", "pooled_beam")
+REFUSED = {
+    *((search, "family") for search in GAUSSIAN_ONLY),
+    *((search, "criterion") for search in (*GAUSSIAN_ONLY, "fit", "occams_window")),
     ("relaxed_lasso", "feature_groups"),
-    *((search, "family") for search in ("bagged_stepwise", "complete_subsets", "relaxed_lasso")),
 }
 # Right to change no number: `fit` holds every term, and a criterion can't reorder subsets of one
 # size and rank.
