@@ -1,7 +1,31 @@
-# beamstep_add_core(target kind) builds the core as a library of that kind, or of the default one.
-function(beamstep_add_core target kind)
+# The instruction levels of the target processor, the fastest last.
+set(processor ${CMAKE_SYSTEM_PROCESSOR})
+if(CMAKE_OSX_ARCHITECTURES)
+  set(processor "${CMAKE_OSX_ARCHITECTURES}")
+endif()
+set(beamstep_levels baseline)
+if(processor MATCHES "^(x86_64|AMD64|amd64)$")
+  list(APPEND beamstep_levels avx2 avx512)
+endif()
+
+set(beamstep_flags_baseline "")
+if(MSVC)
+  set(beamstep_flags_avx2 /arch:AVX2)
+  set(beamstep_flags_avx512 /arch:AVX512)
+else()
+  set(beamstep_flags_avx2 -mavx2 -mfma -mbmi -mbmi2)
+  set(beamstep_flags_avx512 ${beamstep_flags_avx2}
+    -mavx512f -mavx512dq -mavx512cd -mavx512bw -mavx512vl)
+endif()
+
+# beamstep_add_core(target level [STATIC]) builds the core, without its C interface.
+function(beamstep_add_core target level)
+  if(NOT level IN_LIST beamstep_levels)
+    message(FATAL_ERROR "The instruction level '${level}' is not among: ${beamstep_levels}")
+  endif()
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${beamstep_SOURCE_DIR}/cpp/src/*.cpp)
-  add_library(${target} ${kind} ${sources})
+  list(FILTER sources EXCLUDE REGEX "/cpp/src/c/[^/]*$")
+  add_library(${target} ${ARGN} ${sources})
   target_compile_features(${target} PUBLIC cxx_std_17)
   target_include_directories(${target}
     PUBLIC $<BUILD_INTERFACE:${beamstep_SOURCE_DIR}/cpp/include>
@@ -12,5 +36,7 @@ function(beamstep_add_core target kind)
   # set off GCC 12's warning on uninitialised values.
   target_compile_options(${target} PRIVATE
     $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-fno-math-errno -Wall -Wextra>
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized -Wno-ignored-attributes>)
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized -Wno-ignored-attributes>
+    $<$<CXX_COMPILER_ID:MSVC>:/bigobj>
+    ${beamstep_flags_${level}})
 endfunction()

@@ -16,6 +16,7 @@ struct BeamOptions {
 };
 
 /// The forest ends at the last size that has a model of full rank.
-Forest beam_search(const Data& data, const BeamOptions& options = {}, const Control& control = {});
+BEAMSTEP_API Forest beam_search(const Data& data, const BeamOptions& options = {},
+                                const Control& control = {});
 
 }  // namespace beamstep

@@ -5,6 +5,8 @@
 #include <functional>
 #include <stdexcept>
 
+#include "beamstep/export.h"
+
 namespace beamstep {
 
 struct Control {
@@ -17,7 +19,7 @@ struct Control {
   std::size_t memory_limit = std::size_t{4} << 30U;
 };
 
-class Cancelled : public std::runtime_error {
+class BEAMSTEP_EXCEPTION Cancelled : public std::runtime_error {
  public:
   Cancelled() : std::runtime_error("cancelled by the progress callback") {}
 };

@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "beamstep/export.h"
+
 namespace beamstep {
 
 using Index = std::ptrdiff_t;
@@ -80,7 +82,7 @@ struct Data {
 };
 
 /// Bad input throws std::invalid_argument. This one says where x holds a NaN or an infinity.
-class NonFiniteValue : public std::invalid_argument {
+class BEAMSTEP_EXCEPTION NonFiniteValue : public std::invalid_argument {
  public:
   NonFiniteValue(Index at_row, Index at_column)
       : std::invalid_argument("x is not finite at row " + std::to_string(at_row) + ", column " +
@@ -92,6 +94,6 @@ class NonFiniteValue : public std::invalid_argument {
 };
 
 /// Pairs (first, later) of single-column candidate terms that are equal up to shift and scale.
-std::vector<std::pair<int, int>> duplicate_terms(const Data& data);
+BEAMSTEP_API std::vector<std::pair<int, int>> duplicate_terms(const Data& data);
 
 }  // namespace beamstep

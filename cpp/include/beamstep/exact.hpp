@@ -17,8 +17,8 @@ struct BestSubsetOptions {
 };
 
 /// The n_best models of each size. They are proven optimal if stop_reason is `exhausted`.
-Forest best_subset(const Data& data, const BestSubsetOptions& options = {},
-                   const Control& control = {});
+BEAMSTEP_API Forest best_subset(const Data& data, const BestSubsetOptions& options = {},
+                                const Control& control = {});
 
 struct ExactModelsOptions {
   double Delta = 2;
@@ -28,7 +28,7 @@ struct ExactModelsOptions {
 };
 
 /// Every model whose score is within Delta of the optimum.
-Forest exact_models(const Data& data, const ExactModelsOptions& options = {},
-                    const Control& control = {});
+BEAMSTEP_API Forest exact_models(const Data& data, const ExactModelsOptions& options = {},
+                                 const Control& control = {});
 
 }  // namespace beamstep

@@ -23,22 +23,23 @@ struct Fit {
 };
 
 /// Fits the forced terms and `terms`.
-Fit fit(const Data& data, const std::vector<int>& terms, const Control& control = {});
+BEAMSTEP_API Fit fit(const Data& data, const std::vector<int>& terms, const Control& control = {});
 
 /// The same for each set of terms, reading the data once.
-std::vector<Fit> fit_each(const Data& data, const std::vector<std::vector<int>>& term_sets,
-                          const Control& control = {});
+BEAMSTEP_API std::vector<Fit> fit_each(const Data& data,
+                                       const std::vector<std::vector<int>>& term_sets,
+                                       const Control& control = {});
 
 /// Row-major rows x predictors, for an x with the training data's columns.
-std::vector<double> linear_predictor(const Coefficients& coefficients, const MatrixView& x,
-                                     VectorView offset = {});
+BEAMSTEP_API std::vector<double> linear_predictor(const Coefficients& coefficients,
+                                                  const MatrixView& x, VectorView offset = {});
 
 /// Means from linear predictors. multinomial: rows x classes probabilities. cox: relative risks.
-std::vector<double> inverse_link(Family family, VectorView linear, int predictors = 1);
+BEAMSTEP_API std::vector<double> inverse_link(Family family, VectorView linear, int predictors = 1);
 
 /// The weighted mean of the models' predicted means. With no weights, they count equally.
-std::vector<double> predict(Family family, const std::vector<Coefficients>& models,
-                            const MatrixView& x, VectorView offset = {},
-                            const std::vector<double>& weights = {});
+BEAMSTEP_API std::vector<double> predict(Family family, const std::vector<Coefficients>& models,
+                                         const MatrixView& x, VectorView offset = {},
+                                         const std::vector<double>& weights = {});
 
 }  // namespace beamstep

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "beamstep/export.h"
+
 namespace beamstep {
 
 enum class Criterion { aic, aicc, bic, ebic };
@@ -67,6 +69,6 @@ struct Forest {
 };
 
 /// exp(-score / 2), scaled to sum to 1: Akaike weights from AIC, posterior weights from BIC.
-std::vector<double> score_weights(const std::vector<double>& scores);
+BEAMSTEP_API std::vector<double> score_weights(const std::vector<double>& scores);
 
 }  // namespace beamstep

@@ -21,7 +21,8 @@ struct PathOptions {
   Scoring scoring;
 };
 
-Forest build_paths(const Data& data, const PathOptions& options = {}, const Control& control = {});
+BEAMSTEP_API Forest build_paths(const Data& data, const PathOptions& options = {},
+                                const Control& control = {});
 
 /// The deepest frontier of one draw's forest.
 struct Draw {
@@ -32,14 +33,14 @@ struct Draw {
 };
 
 /// Searches the draws numbered first, ..., last - 1, so that machines can share the work.
-std::vector<Draw> search_draws(const Data& data, const PathOptions& options,
-                               const DrawOptions& draws, int first, int last,
-                               const Control& control = {});
+BEAMSTEP_API std::vector<Draw> search_draws(const Data& data, const PathOptions& options,
+                                            const DrawOptions& draws, int first, int last,
+                                            const Control& control = {});
 
 /// The same for draws that are already summarised. `data` gives the terms.
-std::vector<Draw> search_summaries(const Data& data, const PathOptions& options,
-                                   const std::vector<Summary>& summaries,
-                                   const Control& control = {});
+BEAMSTEP_API std::vector<Draw> search_summaries(const Data& data, const PathOptions& options,
+                                                const std::vector<Summary>& summaries,
+                                                const Control& control = {});
 
 struct Stability {
   std::vector<double> pi;              ///< by term; 1 for a forced term
@@ -49,11 +50,11 @@ struct Stability {
 };
 
 /// Averages the shares over the successful draws. Throws if there are none.
-Stability score_draws(std::vector<Draw> draws, int terms, const std::vector<int>& forced,
-                      Resampling resampling);
+BEAMSTEP_API Stability score_draws(std::vector<Draw> draws, int terms,
+                                   const std::vector<int>& forced, Resampling resampling);
 
-Stability stability(const Data& data, const PathOptions& options = {},
-                    const DrawOptions& draws = {}, const Control& control = {});
+BEAMSTEP_API Stability stability(const Data& data, const PathOptions& options = {},
+                                 const DrawOptions& draws = {}, const Control& control = {});
 
 struct PlausibleOptions {
   double Delta = 2;  ///< distance from the best score
@@ -68,8 +69,8 @@ struct Plausible {
 };
 
 /// With an empty `pi` only the rule on scores applies.
-Plausible plausible_models(const Forest& forest, const std::vector<double>& pi,
-                           const PlausibleOptions& options = {});
+BEAMSTEP_API Plausible plausible_models(const Forest& forest, const std::vector<double>& pi,
+                                        const PlausibleOptions& options = {});
 
 struct MultiPathOptions {
   PathOptions paths;
@@ -83,7 +84,7 @@ struct MultiPathResult {
   Plausible plausible;
 };
 
-MultiPathResult multipath_aic(const Data& data, const MultiPathOptions& options = {},
-                              const Control& control = {});
+BEAMSTEP_API MultiPathResult multipath_aic(const Data& data, const MultiPathOptions& options = {},
+                                           const Control& control = {});
 
 }  // namespace beamstep

@@ -30,9 +30,9 @@ struct DrawOptions {
 };
 
 /// How many draws the options ask for.
-int draw_count(const DrawOptions& options);
+BEAMSTEP_API int draw_count(const DrawOptions& options);
 
 /// How often each of `rows` rows, all of positive weight, is in the given draw.
-std::vector<int> draw_counts(const DrawOptions& options, Index rows, int draw);
+BEAMSTEP_API std::vector<int> draw_counts(const DrawOptions& options, Index rows, int draw);
 
 }  // namespace beamstep

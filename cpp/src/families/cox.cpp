@@ -204,7 +204,7 @@ class Cox final : public Likelihood {
   Matrix mean_weights_;            // by event: the mean weight of those tied with it
 };
 
-void check(const Data& data, const std::vector<Index>& rows) {
+void check_times(const Data& data, const std::vector<Index>& rows) {
   for (const Index row : rows) {
     require(data.event[row] == 0 || data.event[row] == 1, "event must be 0 or 1, but row ", row,
             " has ", data.event[row]);
@@ -223,6 +223,7 @@ std::vector<Index> order(const Data& data, const std::vector<Index>& rows) {
 
 }  // namespace
 
-const FamilyRules cox_rules{"cox", true, check, order, make_likelihood<Cox>, exponential_means};
+const FamilyRules cox_rules{
+    "cox", true, check_times, order, make_likelihood<Cox>, exponential_means};
 
 }  // namespace beamstep::detail

@@ -86,7 +86,7 @@ class Multinomial final : public Likelihood {
   std::vector<double> totals_;  // the weight of each class
 };
 
-void check(const Data& data, const std::vector<Index>& rows) {
+void check_classes(const Data& data, const std::vector<Index>& rows) {
   require(data.offset.empty(), "the multinomial family takes no offset");
   std::vector<bool> seen;
   for (const Index row : rows) {
@@ -102,7 +102,7 @@ void check(const Data& data, const std::vector<Index>& rows) {
           " of y has no row of positive weight; number the classes from 0 without gaps");
 }
 
-std::vector<double> means(VectorView linear, int predictors) {
+std::vector<double> class_means(VectorView linear, int predictors) {
   const Index rows = linear.size / predictors;
   std::vector<double> result(rows * (predictors + 1));
   for (Index i = 0; i < rows; ++i) {
@@ -119,6 +119,6 @@ std::vector<double> means(VectorView linear, int predictors) {
 }  // namespace
 
 const FamilyRules multinomial_rules{
-    "multinomial", false, check, nullptr, make_likelihood<Multinomial>, means};
+    "multinomial", false, check_classes, nullptr, make_likelihood<Multinomial>, class_means};
 
 }  // namespace beamstep::detail

@@ -10,7 +10,7 @@
 namespace beamstep::detail {
 namespace {
 
-constexpr Index block_rows = 320;    // packed at once: with up to 100 columns, half of an L2
+constexpr Index packed_rows = 320;   // packed at once: with up to 100 columns, half of an L2
 constexpr int narrow_columns = 192;  // up to here, threads share rows; beyond, columns
 constexpr int panel_columns = 96;
 constexpr double packing_cost = 12;  // of one value, in multiply-adds
@@ -26,7 +26,7 @@ std::vector<Matrix> reduce_stripes(const Sample& sample, Span<int> columns, cons
                                    const Reduce& reduce) {
   const Index size = columns.size();
   const Index stripes =
-      std::clamp<Index>(sample.size() / std::max(4 * block_rows, 16 * size), 1, 32);
+      std::clamp<Index>(sample.size() / std::max(4 * packed_rows, 16 * size), 1, 32);
   const int workers =
       monitor.workers_for(stripes, work_of(sample, columns.size() / 2.0, columns.size()));
   std::vector<Matrix> results(stripes);
@@ -34,9 +34,9 @@ std::vector<Matrix> reduce_stripes(const Sample& sample, Span<int> columns, cons
   monitor.parallel_for(stripes, workers, [&](Index stripe, int worker) {
     results[stripe].assign_zero(size, size);
     const Index last = sample.size() * (stripe + 1) / stripes;
-    for (Index first = sample.size() * stripe / stripes; first < last; first += block_rows) {
+    for (Index first = sample.size() * stripe / stripes; first < last; first += packed_rows) {
       monitor.check();
-      sample.pack(columns, first, std::min(block_rows, last - first), blocks[worker]);
+      sample.pack(columns, first, std::min(packed_rows, last - first), blocks[worker]);
       reduce(results[stripe], blocks[worker]);
     }
   });
@@ -48,7 +48,7 @@ std::vector<Matrix> reduce_stripes(const Sample& sample, Span<int> columns, cons
 template <class Multiply>
 void for_each_panel(const Sample& sample, Span<int> left, int right_columns, int workers,
                     const Monitor& monitor, const Multiply& multiply) {
-  const Index slab_rows = block_rows * std::clamp(4096 / std::max(left.size(), 1), 1, 32);
+  const Index slab_rows = packed_rows * std::clamp(4096 / std::max(left.size(), 1), 1, 32);
   const int panels = (right_columns + panel_columns - 1) / panel_columns;
   const int left_panels = (left.size() + panel_columns - 1) / panel_columns;
   Matrix slab;
@@ -110,9 +110,9 @@ void cross_products(const Sample& sample, Span<int> left, Span<int> right, const
   for_each_panel(sample, left, right.size(), workers, monitor,
                  [&](const Matrix& slab, Index first, Index start, int worker) {
                    Matrix& block = blocks[worker];
-                   for (Index row = 0; row < slab.rows(); row += block_rows) {
+                   for (Index row = 0; row < slab.rows(); row += packed_rows) {
                      sample.pack(right.part(start, panel_columns), first + row,
-                                 std::min(block_rows, slab.rows() - row), block);
+                                 std::min(packed_rows, slab.rows() - row), block);
                      const Index length = padded(block.rows());
                      add_products(slab.pointers(row), block.pointers(), length, nullptr,
                                   {&out(start), out.stride()});
