@@ -76,7 +76,7 @@ def test_weighted_forest_on_reference_inputs(ask_r, family):
         diabetes=("gaussian", problems.diabetes(), 20, {}),
         diabetes_second_order=("gaussian", problems.diabetes(second_order=True), 2, {}),
         crime=("gaussian", problems.crime(), 4, {"K": 6, "delta": 3}),
-        breast_cancer=("binomial", problems.breast_cancer(), 4, {"L": 10}),
+        breast_cancer=("binomial", problems.breast_cancer(), 4, {"L": 6}),
     ),
 )
 def test_pipeline_on_real_data(ask_r, family, problem, draws, search):
