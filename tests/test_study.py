@@ -32,8 +32,8 @@ def test_the_grid_is_the_published_one():
 def test_differences_are_paired_and_pooled():
     table = summarise(
         {
-            Cell(20, 1, 0, 1): {"forward_stepwise": [1, 5], "beam_best": [2, 7]},
-            Cell(20, 2, 0.7, 1): {"forward_stepwise": [9], "beam_best": [12]},
+            Cell(20, 1, 0.0, 1.0): {"forward_stepwise": [1, 5], "beam_best": [2, 7]},
+            Cell(20, 2, 0.7, 1.0): {"forward_stepwise": [9], "beam_best": [12]},
         }
     )
     assert table[["mean", "replications"]].to_numpy().tolist() == [[2, 3]]
