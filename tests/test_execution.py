@@ -89,7 +89,7 @@ def test_a_search_on_arrays_imports_no_heavy_library():
         import sys
         X, y = simple_problem("gaussian")
         bs.multipath_aic(X, y).predict(X)
-        heavy = "scipy sklearn matplotlib joblib formulaic tqdm dask".split()
+        heavy = "pandas scipy sklearn matplotlib joblib formulaic tqdm dask".split()
         print([name for name in heavy if name in sys.modules])
     """)
     assert printed.strip() == "[]"

@@ -78,7 +78,9 @@ def test_every_family_prints_pickles_and_averages_its_predictions(family):
 def test_model_averaging(data, result):
     X, y = data
     models = result.plausible_models.models
-    fits = [bs.fit(X[list(terms)], y).coefficients() for terms in models["variables"]]
+    fits = [
+        bs.fit(X, y, exclude=set(X) - set(terms)).coefficients() for terms in models["variables"]
+    ]
     averaged = result.plausible_models.averaged_coefficients
     assert (averaged["weight"] < 0.9).any()
 

@@ -93,7 +93,7 @@ def test_monte_carlo_errors_come_from_independent_units(resampling, unit):
 
 
 def test_twins_stand_in_for_each_other():
-    twin = X[:, 0] + 0.01 * np.random.default_rng(0).standard_normal(120)
+    twin = X[:, 0] + 0.01 * np.random.default_rng(1).standard_normal(120)
     scores = bs.stability(np.column_stack([X, twin]), y, random_state=0, resampling="subsample")
     pairs = scores.substitutes.set_index(["first", "second"])
 

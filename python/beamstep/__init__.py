@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from beamstep import datasets as datasets
+    from beamstep import plots as plots
     from beamstep.baselines import bagged_stepwise as bagged_stepwise
     from beamstep.baselines import complete_subsets as complete_subsets
     from beamstep.baselines import occams_window as occams_window
@@ -70,7 +71,7 @@ _NAMES_OF_MODULE = {
     "tuning": ("cross_validate",),
 }
 _MODULE_OF_NAME = {name: module for module, names in _NAMES_OF_MODULE.items() for name in names}
-_SUBPACKAGES = ("datasets",)
+_SUBPACKAGES = ("datasets", "plots")
 __all__ = sorted([*_MODULE_OF_NAME, *_SUBPACKAGES])
 
 

@@ -4,6 +4,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from beamstep import _core
 from beamstep.execution import Execution
 from beamstep.inputs import DataOptions, Design, prepare
 from beamstep.results.model import Model
@@ -31,7 +32,6 @@ def fit(
 def model_of(design: Design, execution: Execution) -> Model:
     schema = design.schema
     terms = np.delete(np.arange(len(schema.term_names)), [*schema.forced, *schema.excluded])
-    training = Training.keep(design, terms, execution)
-    with design.naming_errors():
-        (fitted,) = training.fit_each(schema, [terms])
-    return Model(schema, fitted, design.n_dropped, training)
+    with design.naming_errors(), execution.control("Fitting") as control:
+        (fitted,) = _core.fit_each(design.core(), [terms.tolist()], control)
+    return Model(schema, fitted, design.n_dropped, Training.keep(design, terms, execution))

@@ -58,6 +58,24 @@ class Result(Frozen):
 
         save(self, path)
 
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        X: Any = None,
+        y: Any = None,
+        *,
+        weights: Any = None,
+        offset: Any = None,
+        title: str | None = None,
+    ) -> None:
+        """Write one self-contained HTML page of settings, tables, plots and warnings.
+
+        X, y, `weights` and `offset` are held-out rows, on which it then judges the predictions.
+        """
+        from beamstep.report import write_report
+
+        write_report(self, path, {"X": X, "y": y, "weights": weights, "offset": offset}, title)
+
     def __repr__(self) -> str:
         return str(self.summary())
 

@@ -15,6 +15,7 @@ from beamstep.results import labels
 from beamstep.results.base import Floats, Integers, Result, table
 from beamstep.results.model import Model
 from beamstep.results.notes import perfect_note, warning_sections
+from beamstep.results.plotting import SearchPlots
 from beamstep.results.prediction import are_positions
 from beamstep.results.printing import Printout, Section, counted
 from beamstep.results.training import Training
@@ -33,7 +34,7 @@ _STOP_SENTENCES = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Forest(Result):
+class Forest(Result, SearchPlots):
     """A model's position is its row in `all_models`, and its entry in the core's `arrays`."""
 
     schema: Schema

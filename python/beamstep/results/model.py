@@ -225,8 +225,11 @@ class Model(Predictor):
 
     def _is_consistent(self) -> bool:
         count = self.fit["coefficients"].size
+        reals = (self.aic, self.bic, self.log_likelihood, self.deviance, self.dispersion)
         return (
-            self.mixture._is_consistent()
+            all(isinstance(each, float) for each in (*reals, self.fit["observations"]))
+            and isinstance(self.fit["rank"], int)
+            and self.mixture._is_consistent()
             and self.fit["covariance"].shape == (count, count)
             and are_positions(self.fit["unbounded"], count)
             and are_positions(self.fit["aliased"], len(self.schema.column_names))

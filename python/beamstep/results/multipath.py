@@ -11,6 +11,7 @@ from beamstep.results.forest import Forest
 from beamstep.results.model import Model
 from beamstep.results.notes import warning_sections
 from beamstep.results.plausible import PlausibleModels
+from beamstep.results.plotting import Plot, SearchPlots
 from beamstep.results.prediction import Mixture, Predictor
 from beamstep.results.printing import Printout, Section
 from beamstep.results.stability import Stability
@@ -21,11 +22,13 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MultiPathResult(Predictor):
+class MultiPathResult(Predictor, SearchPlots):
     """A forest, its terms' stability, and the plausible models, which predict together."""
 
     plausible_models: PlausibleModels
     stability: Stability
+
+    plot_stability = Plot()
 
     @property
     def forest(self) -> Forest:

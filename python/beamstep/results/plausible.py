@@ -17,6 +17,7 @@ from beamstep.results.base import Floats, Integers, table
 from beamstep.results.forest import Forest, check_index
 from beamstep.results.model import Model
 from beamstep.results.notes import warning_sections
+from beamstep.results.plotting import SearchPlots
 from beamstep.results.prediction import Mixture, Predictor, are_positions
 from beamstep.results.printing import Printout, Section, counted
 from beamstep.results.training import Training
@@ -29,7 +30,7 @@ _GRID_DELTAS = (1.0, 2.0, 4.0, 7.0, 10.0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PlausibleModels(Predictor):
+class PlausibleModels(Predictor, SearchPlots):
     """Plausible models, best first. Together they predict with their Akaike `weights`."""
 
     forest: Forest

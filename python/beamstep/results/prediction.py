@@ -12,6 +12,7 @@ from beamstep import _core, metrics
 from beamstep.inputs import Schema
 from beamstep.inputs.arguments import check_number
 from beamstep.results.base import Floats, Frozen, Integers, Result
+from beamstep.results.plotting import Plot
 from beamstep.results.training import Rows, Training, training_rows
 
 if TYPE_CHECKING:
@@ -71,6 +72,10 @@ class Mixture(Frozen):
 class Predictor(Result):
     """A result that predicts. Subclasses define `mixture`, and `_training` if they hold rows."""
 
+    plot_residuals = Plot()
+    plot_roc = Plot()
+    plot_calibration = Plot()
+
     @property
     def mixture(self) -> Mixture:
         raise NotImplementedError
@@ -78,6 +83,11 @@ class Predictor(Result):
     @property
     def _training(self) -> Training | None:
         return None
+
+    @property
+    def holds_rows(self) -> bool:
+        """Whether it has its training rows, and so can give training metrics and plots."""
+        return self._training is not None and self._training.summary is None
 
     def predict(self, X: Any, *, offset: Any = None) -> Floats:
         """Predicted means for new rows, whose columns are matched by name.

@@ -14,6 +14,7 @@ from beamstep.inputs import Design, Schema
 from beamstep.results import labels
 from beamstep.results.base import Floats, Integers, Result, table
 from beamstep.results.notes import perfect_fit, warning_sections
+from beamstep.results.plotting import Plot
 from beamstep.results.prediction import are_positions
 from beamstep.results.printing import Printout, Section, counted, listed
 from beamstep.results.selection import Selection, false_selection_bounds, select_at_bound
@@ -42,6 +43,8 @@ class Stability(Result):
     n_dropped: int
     settings: dict[str, Any]
     warnings: tuple[str, ...]
+
+    plot_stability = Plot()
 
     @classmethod
     def from_core(
