@@ -14,8 +14,8 @@ using detail::exact::Goal;
 
 constexpr int unlimited = std::numeric_limits<int>::max();
 
-Forest search(const Data& data, Goal goal, std::optional<double> time_limit,
-              const Control& control) {
+Forest search_exactly(const Data& data, Goal goal, std::optional<double> time_limit,
+                      const Control& control) {
   require(goal.max_size >= 0, "max_size must not be negative, but is ", goal.max_size);
   require(time_limit.value_or(1) > 0, "time_limit must be positive, but is ",
           time_limit.value_or(1));
@@ -37,14 +37,14 @@ Forest best_subset(const Data& data, const BestSubsetOptions& options, const Con
   require(options.n_best >= 1, "n_best must be at least 1, but is ", options.n_best);
   const Goal goal{options.max_size.value_or(unlimited), options.n_best, detail::infinity,
                   options.scoring, true};
-  return search(data, goal, options.time_limit, control);
+  return search_exactly(data, goal, options.time_limit, control);
 }
 
 Forest exact_models(const Data& data, const ExactModelsOptions& options, const Control& control) {
   require(options.Delta >= 0, "Delta must not be negative, but is ", options.Delta);
   const Goal goal{options.max_size.value_or(unlimited), unlimited, options.Delta, options.scoring,
                   false};
-  return search(data, goal, options.time_limit, control);
+  return search_exactly(data, goal, options.time_limit, control);
 }
 
 }  // namespace beamstep

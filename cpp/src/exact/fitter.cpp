@@ -12,9 +12,6 @@
 namespace beamstep::detail::exact {
 namespace {
 
-// As in drop_aliased(): below this share of its norm, a column's centred norm is rounding.
-constexpr double constant_tolerance = 1e-13;
-
 std::vector<int> reachable_terms(const Terms& terms) {
   std::vector<int> reached;
   std::vector<bool> is_reached(terms.count());

@@ -10,8 +10,6 @@ namespace {
 
 // A squared pivot is known to a few hundred roundings of its diagonal entry.
 constexpr double pivot_rounding = 1e-13;
-// A column whose centred norm is below this share of its norm is constant but for rounding.
-constexpr double constant_tolerance = 1e-13;
 // Columns between two checks for cancelling.
 constexpr int check_interval = 64;
 

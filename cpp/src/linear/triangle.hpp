@@ -10,6 +10,8 @@ namespace beamstep::detail {
 
 /// A column is aliased when its residual norm is below this share of its centred norm.
 constexpr double aliasing_tolerance = 1e-7;
+/// A column whose centred norm is below this share of its norm is constant but for rounding.
+constexpr double constant_tolerance = 1e-13;
 
 /// Turns columns first, ..., last - 1 of the upper triangle from cross-products into their
 /// Cholesky factor, the earlier ones being done. Returns the least ratio of a squared pivot to its
