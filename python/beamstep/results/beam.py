@@ -16,6 +16,7 @@ from beamstep.results.forest import Forest
 from beamstep.results.members import Members, coefficients_of, has_coefficients
 from beamstep.results.notes import perfect_note, warning_sections
 from beamstep.results.path import Candidate, Origin, Path
+from beamstep.results.plotting import Plot, SearchPlots
 from beamstep.results.prediction import are_positions, predictor_count
 from beamstep.results.printing import Printout, Section
 
@@ -27,7 +28,7 @@ OUT_OF_TIME = "The search reached its time_limit: its models are the best found,
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Beam(Result):
+class Beam(Result, SearchPlots):
     """Sizes run from 0 to `max_size` and leave out forced terms.
 
     A size that has no subset of full rank repeats the one before it.
@@ -36,6 +37,8 @@ class Beam(Result):
     origin: Origin
     forest: Forest  # its models carry their coefficients, so it needs no copy of the rows
     max_size: int
+
+    plot_validation = Plot()
 
     @classmethod
     def from_core(

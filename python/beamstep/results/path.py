@@ -16,6 +16,7 @@ from beamstep.results.base import Floats, Frozen, Integers, Result, table
 from beamstep.results.forest import check_index
 from beamstep.results.members import Members
 from beamstep.results.notes import warning_sections
+from beamstep.results.plotting import Plot
 from beamstep.results.prediction import Mixture, Predictor, are_positions, predictor_count
 from beamstep.results.printing import Printout, Section, counted
 
@@ -63,6 +64,9 @@ class Path(Result):
     coefficients: Floats  # candidates x (1 + columns) x predictors, the intercept first
     # Outside the gaussian family, the mean of means is not the mean coefficients' prediction.
     members: Members | None = None
+
+    plot_validation = Plot()
+    plot_coefficient_paths = Plot()
 
     def __len__(self) -> int:
         return len(self.coefficients)
@@ -224,6 +228,9 @@ class Candidate(Predictor):
     path: Path
     index: int
     choice: Choice | None = None
+
+    plot_validation = Plot()
+    plot_coefficient_paths = Plot()
 
     @property
     def schema(self) -> Schema:

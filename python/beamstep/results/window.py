@@ -17,6 +17,7 @@ from beamstep.results.forest import Forest, check_index
 from beamstep.results.model import Model
 from beamstep.results.notes import warning_sections
 from beamstep.results.path import slopes_of_all_columns
+from beamstep.results.plotting import SearchPlots
 from beamstep.results.prediction import Mixture, Predictor, are_positions
 from beamstep.results.printing import Printout, Section, counted
 from beamstep.results.training import Training
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Window(Predictor):
+class Window(Predictor, SearchPlots):
     """The models of Occam's window. It predicts their posterior mean."""
 
     forest: Forest  # scored by BIC

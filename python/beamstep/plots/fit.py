@@ -1,0 +1,98 @@
+"""The numbers behind the diagnostic plots: what was observed beside what a model expects."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from beamstep.inputs import Schema
+from beamstep.metrics import Observed
+from beamstep.results.base import Floats, Integers
+
+_NORMAL_95 = 1.959963984540054
+# Predictions are held within these, so that a separated model's still give finite residuals.
+_LEAST_MEAN, _LARGEST_MEAN = 1e-100, 1e100
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One numeric outcome by row. Under the model, `observed - expected` has mean zero."""
+
+    name: object  # the class, if there are several
+    observed: Floats
+    expected: Floats
+    prediction: Floats  # what orders the rows: `expected`, or for cox the log risk
+    weights: Floats
+
+
+def outcomes(schema: Schema, observed: Observed, predicted: Floats) -> list[Outcome]:
+    """One outcome, or for multinomial each class against the rest. Rows of weight 0 are dropped."""
+    kept = observed.row_weights > 0
+    y, weights, predicted = observed.y[kept], observed.row_weights[kept], predicted[kept]
+    if schema.family == "multinomial":
+        return [
+            Outcome(name, (y == number) * 1.0, predicted[:, number], predicted[:, number], weights)
+            for number, name in enumerate(schema.classes or ())
+        ]
+    if schema.family in ("poisson", "negative_binomial", "cox"):
+        predicted = np.clip(predicted, _LEAST_MEAN, _LARGEST_MEAN)
+    if observed.event is None:
+        return [Outcome(None, y, predicted, predicted, weights)]
+    event = observed.event[kept]
+    expected = predicted * _baseline_hazard(y, event, predicted, weights)
+    return [Outcome(None, event, expected, np.log(predicted), weights)]
+
+
+def _baseline_hazard(time: Floats, event: Floats, risk: Floats, weights: Floats) -> Floats:
+    """Breslow's cumulative hazard at each row's own time."""
+    rank = np.unique(time, return_inverse=True)[1]
+    at_risk = np.cumsum(np.bincount(rank, weights * risk)[::-1])[::-1]
+    return np.cumsum(np.bincount(rank, weights * event) / at_risk)[rank]
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Rows in groups of about equal count, by rising prediction. Ties share a group."""
+
+    numbers: Integers
+    weights: Floats
+
+    @classmethod
+    def of(cls, outcome: Outcome, count: int) -> "Groups":
+        ascending = np.sort(outcome.prediction)
+        rows_below = np.searchsorted(ascending, outcome.prediction)
+        numbers = np.unique(rows_below * count // len(ascending), return_inverse=True)[1]
+        return cls(numbers, outcome.weights)
+
+    def mean(self, values: Floats) -> Floats:
+        return self._sum(self.weights * values) / self._sum(self.weights)
+
+    def normal_interval(self, outcome: Outcome) -> tuple[Floats, Floats]:
+        """95% limits of each group's observed mean, from the spread of its residuals."""
+        residuals = outcome.observed - outcome.expected
+        variance = self.mean((residuals - self.mean(residuals)[self.numbers]) ** 2)
+        freedom = self._effective_rows() - 1
+        margin = _NORMAL_95 * np.sqrt(variance / np.where(freedom > 1e-9, freedom, np.nan))
+        mean = self.mean(outcome.observed)
+        return mean - margin, mean + margin
+
+    def wilson_interval(self, outcome: Outcome) -> tuple[Floats, Floats]:
+        """95% limits of each group's observed share of events."""
+        share, pull = self.mean(outcome.observed), _NORMAL_95**2 / self._effective_rows()
+        margin = np.sqrt(pull * (share * (1 - share) + pull / 4))
+        return (share + pull / 2 - margin) / (1 + pull), (share + pull / 2 + margin) / (1 + pull)
+
+    def _effective_rows(self) -> Floats:
+        return self._sum(self.weights) ** 2 / self._sum(self.weights**2)
+
+    def _sum(self, values: Floats) -> Floats:
+        return np.asarray(np.bincount(self.numbers, values), dtype=np.float64)
+
+
+def roc_curve(outcome: Outcome) -> tuple[Floats, Floats]:
+    """False and true positive rates, from (0, 0), as the cutoff falls past each prediction."""
+    rank = np.unique(-outcome.prediction, return_inverse=True)[1]
+    others, events = (
+        np.append(0, np.cumsum(np.bincount(rank, outcome.weights * part)))
+        for part in (1 - outcome.observed, outcome.observed)
+    )
+    return others / others[-1], events / events[-1]

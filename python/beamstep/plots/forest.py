@@ -1,0 +1,143 @@
+"""The search as a tree: each edge adds one term to a model."""
+
+from collections import defaultdict
+from itertools import pairwise
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
+from matplotlib.transforms import ScaledTranslation
+
+from beamstep.inputs.arguments import check_integer
+from beamstep.plots.canvas import BLUE, GREY, INK, ORANGE, canvas, first_of, literal
+from beamstep.plots.sources import Featured, Search, featured, size_label
+from beamstep.results.forest import Forest
+
+_LABEL_POINTS = 8
+_CHARACTER_INCHES = 0.58 * _LABEL_POINTS / 72
+
+
+def plot_forest(
+    result: Search, *, branches: int = 15, max_size: int = 12, ax: Axes | None = None
+) -> Axes:
+    """How the best models of up to `max_size` terms were reached, on at most `branches` branches.
+
+    Plausible models come first. A model that several parents reach hangs from one of them. A branch
+    ends with its distance from the best score, and a name too long for its edge goes in the key.
+    """
+    branches, max_size = check_integer(branches, "branches", 1), check_integer(max_size, "max_size")
+    models = featured(result)
+    forest = models.forest
+    if not is_tree(forest):
+        raise ValueError(
+            "An exact search does not grow its models from one another, so it has no branches. "
+            "Use plot_model_map or plot_criterion."
+        )
+    children = _best_branches(models, branches, max_size)
+    rows = _rows(children)
+    sizes, parents, nodes = forest.sizes, forest.arrays["parent"], np.array(list(rows))
+    depth, grown = int(sizes[nodes].max()), nodes[nodes > 0]
+    added = [np.setdiff1d(forest.terms(at), forest.terms(parents[at]))[0] for at in grown]
+    names = {term: forest.schema.term_names[term] for term in added}
+
+    step = np.clip(_CHARACTER_INCHES * (4 + max(map(len, names.values()), default=0)), 0.6, 1.5)
+    title = "Branches of the search" + first_of(len(nodes), len(forest), "models")
+    width = float(np.clip(step * (depth + 1), 5.4, 10))
+    keyed = sum(
+        len(name) * _CHARACTER_INCHES > 0.75 * width / (depth + 1) for name in names.values()
+    )
+    ax = canvas(
+        ax, title, width, 1.4 + 0.27 * (max(rows.values()) + 1) + 0.2 * keyed / (width // 3)
+    )
+    room = ax.bbox.width / ax.figure.dpi / (depth + 1) / _CHARACTER_INCHES
+    labels, key = _labels(names, int(room))
+
+    # The edge to the first child runs straight on; the others drop from just past the parent.
+    edges = [
+        [
+            (sizes[at] - 1, rows[parents[at]]),
+            (sizes[at] - 0.92, rows[at]),
+            (sizes[at], rows[at]),
+        ]
+        for at in grown
+    ]
+    ax.add_collection(LineCollection(edges, colors=GREY, linewidths=1, zorder=1))
+    ax.scatter(sizes[nodes], [rows[at] for at in nodes], 16, BLUE, zorder=2)
+    for at, term in zip(grown, added, strict=True):
+        ax.text(sizes[at] - 0.48, rows[at] - 0.14, labels[term], ha="center", size=_LABEL_POINTS)
+    gaps = forest.scores - forest.scores.min()
+    for at in nodes:
+        if not children[at]:
+            text = f"  +{gaps[at]:.1f}" if gaps[at] > 0 else "  best"
+            ax.text(sizes[at], rows[at], text, va="center", size=_LABEL_POINTS, color=INK)
+
+    handles: list[Line2D] = []
+    if len(chosen := np.intersect1d(nodes, models.chosen)):
+        heights = [rows[at] for at in chosen]
+        handles += ax.plot(sizes[chosen], heights, "o", color=ORANGE, ms=6, label=models.title)
+    handles += [Line2D([], [], linestyle="", label=entry) for entry in key]
+    if handles:
+        below = ax.transAxes + ScaledTranslation(0, -0.45, ax.figure.dpi_scale_trans)
+        ax.legend(
+            handles=handles,
+            loc="upper left",
+            bbox_to_anchor=(0, 0),
+            bbox_transform=below,
+            ncols=max(1, int(room * (depth + 1) / (max(map(len, key), default=0) + 2))),
+            frameon=False,
+            fontsize=_LABEL_POINTS,
+            handlelength=0.6,
+        )
+    ax.set(xlim=(-0.2, depth + 0.7), ylim=(max(rows.values()) + 0.6, -0.9), yticks=[])
+    ax.set_xticks(range(depth + 1))
+    ax.set_xlabel(f"{size_label(forest)} (at each tip: {forest.criterion.upper()} above the best)")
+    ax.spines["left"].set_visible(False)
+    return ax
+
+
+def is_tree(forest: Forest) -> bool:
+    """Whether the first model is the starting one, and every other has a parent."""
+    return bool(forest.sizes[0] == 0 and np.all(forest.arrays["parent"][1:] >= 0))
+
+
+def _best_branches(models: Featured, branches: int, max_size: int) -> dict[int, list[int]]:
+    """The children of each model drawn, the one that leads to the best model first."""
+    forest = models.forest
+    parents = forest.arrays["parent"]
+    order = np.concatenate((models.chosen, np.argsort(forest.scores, kind="stable")))
+    children: dict[int, list[int]] = defaultdict(list, {0: []})
+    tips = 1
+    for model in order[forest.sizes[order] <= max_size].tolist():
+        line = [model]
+        while line[-1] not in children:
+            line.append(int(parents[line[-1]]))
+        tips += len(line) > 1 and bool(children[line[-1]])
+        if tips > branches:
+            break
+        for child, parent in pairwise(line):
+            children.setdefault(child, [])
+            children[parent].append(child)
+    return children
+
+
+def _rows(children: dict[int, list[int]]) -> dict[int, int]:
+    """Each tip has its own row, and a parent shares that of its first child."""
+    rows, waiting, row = {}, [0], 0
+    while waiting:
+        model = waiting.pop()
+        rows[model] = row
+        row += not children[model]
+        waiting += reversed(children[model])
+    return rows
+
+
+def _labels(names: dict[int, str], room: int) -> tuple[dict[int, str], list[str]]:
+    """Each term's label, and the key to those that were replaced by a number."""
+    labels, key = {}, list[str]()
+    for term, label in zip(names, literal(names.values()), strict=True):
+        if len(label) > room:
+            key.append(f"[{len(key) + 1}] {label}")
+            label = f"[{len(key)}]"
+        labels[term] = label
+    return labels, key

@@ -1,0 +1,24 @@
+"""A result as one HTML file that needs nothing else."""
+
+import os
+from typing import Any
+
+from beamstep.files import replacing
+from beamstep.report.contents import contents
+from beamstep.report.page import render
+from beamstep.results.base import Result
+
+
+def write_report(
+    result: Result, path: str | os.PathLike[str], held_out: dict[str, Any], title: str | None
+) -> None:
+    """`held_out` has X, y, weights and offset, each of which may be None."""
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"path must be the name of the file to write, not {type(path).__name__}.")
+    if not isinstance(title, str | None):
+        raise TypeError(f"title must be text, not {title!r}.")
+    if held_out["X"] is None and any(value is not None for value in held_out.values()):
+        raise ValueError("y, weights and offset describe held-out rows: give X as well.")
+    with replacing(path) as file:
+        page = render(contents(result, held_out), title)
+        file.write(page.encode("utf-8", "backslashreplace"))

@@ -1,0 +1,115 @@
+"""A report's contents as HTML: tables as text, and plots as embedded SVG."""
+
+import base64
+import io
+import warnings
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+from matplotlib import style
+from matplotlib.figure import Figure
+
+from beamstep import __version__
+from beamstep.plots.canvas import Sheet
+from beamstep.report.contents import Block, Contents, Picture
+from beamstep.results.printing import Section
+
+_MOST_ROWS = 1000
+# The browser sets the text, so it has every script. A fixed salt makes the file repeatable.
+_SVG_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "beamstep"}
+_NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+
+
+@dataclass(frozen=True)
+class _Column:
+    heading: str
+    cells: list[str]
+    is_numeric: bool
+
+
+def render(contents: Contents, title: str | None) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("beamstep", "report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    with style.context(["default", _SVG_STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        chapters = {heading: _runs(blocks) for heading, blocks in contents.chapters.items()}
+    return environment.get_template("report.html").render(
+        contents=contents, chapters=chapters, title=title, version=__version__
+    )
+
+
+def _runs(blocks: list[Block]) -> list[tuple[bool, list[dict[str, Any]]]]:
+    """Neighbouring pictures form one run, to be set side by side."""
+    return [
+        (
+            are_pictures,
+            [_picture(each) if isinstance(each, Picture) else _text(each) for each in run],
+        )
+        for are_pictures, run in groupby(blocks, lambda block: isinstance(block, Picture))
+    ]
+
+
+def _picture(picture: Picture) -> dict[str, Any]:
+    sheet = Sheet.new()
+    try:
+        picture.draw(ax=sheet)
+    except ValueError as refusal:
+        return {"svg": None, "caption": str(refusal)}
+    assert isinstance(sheet.figure, Figure)
+    svg = io.BytesIO()
+    sheet.figure.savefig(svg, format="svg", dpi=150, metadata=_NO_METADATA)
+    return {
+        "svg": base64.b64encode(svg.getvalue()).decode(),
+        "title": sheet.get_title("left"),
+        "caption": picture.caption,
+    }
+
+
+def _text(section: Section) -> dict[str, Any]:
+    frame = pd.DataFrame() if section.table is None else section.table
+    shown = frame.head(_MOST_ROWS)
+    index = shown.index.to_frame(index=False).astype(str).set_axis(shown.index.names, axis=1)
+    return {
+        "heading": section.heading,
+        "lines": section.lines,
+        "columns": [_column(*item) for part in (index, shown) for item in part.items()],
+        "n_shown": 0 if frame.empty else len(shown),
+        "n_hidden": len(frame) - len(shown),
+    }
+
+
+def _column(name: object, values: pd.Series) -> _Column:
+    if values.dtype.kind == "f":
+        cells = _numbers(values.to_numpy(), is_p_value=name == "p_value")
+    elif values.dtype.kind == "b":
+        cells = ["yes" if value else "no" for value in values]
+    else:
+        cells = [
+            ", ".join(value) or "(none)" if isinstance(value, tuple) else str(value)
+            for value in values
+        ]
+    return _Column(name if isinstance(name, str) else "", cells, values.dtype.kind in "fiu")
+
+
+def _numbers(values: np.ndarray, is_p_value: bool) -> list[str]:
+    """Three decimals, so that a column lines up, except where they would hide the value."""
+
+    def written(value: float) -> str:
+        if np.isnan(value):
+            return "\N{EN DASH}"
+        if is_p_value and value < 0.001:
+            return "< 0.001"
+        if abs(value) >= 1e9 or (abs(value) < 0.01 and value != round(value, 3) and not is_p_value):
+            return f"{value:.3g}"
+        return f"{value:,.3f}"
+
+    return [written(value) for value in values.tolist()]
