@@ -82,7 +82,7 @@ def test_model_averaging(data, result):
         bs.fit(X, y, exclude=set(X) - set(terms)).coefficients() for terms in models["variables"]
     ]
     averaged = result.plausible_models.averaged_coefficients
-    assert (averaged["weight"] < 0.9).any()
+    assert (averaged["weight"] < 0.99).any()  # so that full and conditional differ
 
     for name, row in averaged.iterrows():
         holds = np.array([name in fit.index for fit in fits])
