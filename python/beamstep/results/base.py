@@ -106,7 +106,7 @@ class table(Generic[Table]):
 def _freeze(values: Iterable[object]) -> None:
     for value in values:
         if type(value) is np.ndarray:
-            value.setflags(False)
+            value.setflags(write=False)
         elif type(value) is dict:
             _freeze(value.values())
         elif type(value) is tuple:
