@@ -51,8 +51,11 @@ Resampling resampling_named(const std::string& name);
 
 py::dict to_dict(const std::vector<Model>& models);
 py::dict to_dict(const Forest& forest);
+/// (the columns in use, rows x (1 + those columns) x predictors)
+py::tuple to_table(const std::vector<Coefficients>& path);
 
 void bind_inputs(py::module_& module);
 void bind_baselines(py::module_& module);
+void bind_pooled(py::module_& module);
 
 }  // namespace beamstep::bindings

@@ -153,6 +153,7 @@ void bind_all(py::module_& module) {
   bind_multipath(module);
   bind_subsets(module);
   bind_baselines(module);
+  bind_pooled(module);
   bind_fits(module);
   bind_summaries(module);
 }

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from beamstep.multipath import multipath_aic as multipath_aic
     from beamstep.multipath import plausible_models as plausible_models
     from beamstep.multipath import stability as stability
+    from beamstep.pooled import pooled_beam as pooled_beam
     from beamstep.results.beam import Beam as Beam
     from beamstep.results.forest import Forest as Forest
     from beamstep.results.model import Model as Model
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
     from beamstep.results.path import Candidate as Candidate
     from beamstep.results.path import Path as Path
     from beamstep.results.plausible import PlausibleModels as PlausibleModels
+    from beamstep.results.pooled import PooledBeam as PooledBeam
+    from beamstep.results.pooled import PooledModel as PooledModel
     from beamstep.results.stability import Stability as Stability
     from beamstep.results.window import Window as Window
     from beamstep.simulation import Simulation as Simulation
@@ -57,6 +60,7 @@ _NAMES_OF_MODULE = {
         "plausible_models",
         "stability",
     ),
+    "pooled": ("pooled_beam",),
     "results.beam": ("Beam",),
     "results.forest": ("Forest",),
     "results.model": ("Model",),
@@ -64,6 +68,7 @@ _NAMES_OF_MODULE = {
     "results.notes": ("BeamstepWarning",),
     "results.path": ("Candidate", "Path"),
     "results.plausible": ("PlausibleModels",),
+    "results.pooled": ("PooledBeam", "PooledModel"),
     "results.stability": ("Stability",),
     "results.window": ("Window",),
     "simulation": ("Simulation", "simulate"),

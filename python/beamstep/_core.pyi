@@ -178,6 +178,18 @@ def complete_subsets(
     data: Data, max_subsets: int, max_size: int, seed: int, control: Control
 ) -> _Path: ...
 def refit_path(data: Data, term_sets: Sequence[Sequence[int]], control: Control) -> _Path: ...
+
+class PooledCandidates(TypedDict):
+    sizes: _Integers
+    penalties: _Floats
+    path: _Path
+    inclusion: _Floats  # laid out as the path's coefficients
+
+def pooled_beam(
+    data: Data, width: int, max_size: int, with_ridge: bool, control: Control
+) -> list[PooledCandidates]:
+    """Return the beams' candidates, then those of ridge on all terms if it is asked for."""
+
 def fit_each(data: Data, term_sets: Sequence[Sequence[int]], control: Control) -> list[Fit]: ...
 def inverse_link(family: str, linear: ArrayLike) -> _Floats:
     """Map rows x predictors to rows x 1 means, or to rows x classes for multinomial."""

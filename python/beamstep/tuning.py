@@ -1,10 +1,10 @@
-"""Choosing a path's candidate by cross-validation."""
+"""Choosing a path's candidate, or weighting a pooled beam's, by cross-validation."""
 
 import inspect
 from collections.abc import Callable, Sequence
 from functools import partial
 from numbers import Integral
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -21,13 +21,16 @@ from beamstep.inputs.arguments import (
     check_keywords,
     seed_from,
 )
+from beamstep.pooled import pooled_beam, search_pooled
 from beamstep.results.base import Floats, Integers
 from beamstep.results.beam import COMBINATIONS, Beam
 from beamstep.results.notes import warn
 from beamstep.results.path import Candidate, Path
+from beamstep.results.pooled import PooledBeam, PooledModel
 
 Build: TypeAlias = Callable[..., Path]  # of a Design and a Control
 Split: TypeAlias = tuple[Integers, Integers]  # training rows, held-out rows
+Built = TypeVar("Built")
 
 _DEFAULT_FOLDS = 10
 _SEARCHES: dict[Callable[..., Beam], Callable[..., Beam]] = {
@@ -43,7 +46,7 @@ _PATHS: dict[Callable[..., Path], Callable[..., Path]] = {
 
 
 def cross_validate(
-    method: Callable[..., Beam | Path],
+    method: Callable[..., Beam | Path | PooledBeam],
     X: Any,
     y: Any = None,
     *,
@@ -54,12 +57,13 @@ def cross_validate(
     n_jobs: int | None = None,
     progress: bool | None = None,
     **options: Any,
-) -> Candidate:
+) -> Candidate | PooledModel:
     """Run `method` on all rows, and choose its size or penalty by repeating it on each fold.
 
     Args:
         method: `beam_search`, `forward_stepwise`, `best_subset`, `bagged_stepwise`,
-            `complete_subsets` or `relaxed_lasso`.
+            `complete_subsets` or `relaxed_lasso`. Or `pooled_beam`, whose candidates are all
+            weighted by their errors on the folds.
         X: The predictors, or a formula with `data=`.
         y: The response.
         folds: How many random folds (10, or the rows if fewer), which share out the classes and
@@ -71,8 +75,9 @@ def cross_validate(
         progress: Whether to show a progress bar.
         **options: The method's own arguments.
     """
-    if not callable(method) or method not in {*_SEARCHES, *_PATHS}:
-        names = ", ".join(known.__name__ for known in (*_SEARCHES, *_PATHS))
+    methods: list[Callable[..., Any]] = [*_SEARCHES, *_PATHS, pooled_beam]
+    if not callable(method) or method not in methods:
+        names = ", ".join(known.__name__ for known in methods)
         raise TypeError(f"The first argument must be one of the functions {names}.")
     execution, seed = Execution(n_jobs, progress), seed_from(random_state)
     arguments = inspect.signature(method).parameters
@@ -86,6 +91,12 @@ def cross_validate(
     design = prepare(X, y, **data_options)
     if method is baselines.relaxed_lasso:
         baselines.refuse_groups(data_options)
+
+    if method is pooled_beam:
+        if combine is not None or one_standard_error:
+            name = "one_standard_error" if combine is None else "combine"
+            raise ValueError(f"pooled_beam weights all sizes and members itself. Leave {name} out.")
+        return tune_pooled(design, fold_splits(design, folds, seed), execution, **own)
 
     build: Build
     if method in _SEARCHES:
@@ -140,6 +151,25 @@ def tune(
     return path.choose(errors, standard_errors, one_standard_error, f"{len(splits)} folds")
 
 
+def tune_pooled(
+    design: Design,
+    splits: Sequence[Split],
+    execution: Execution,
+    *,
+    width: int = 10,
+    max_size: int | None = None,
+) -> PooledModel:
+    """`cross_validate` of `pooled_beam` on encoded rows."""
+    with execution.control("All rows") as control:
+        beam = search_pooled(design, control, width=width, max_size=max_size)
+    # With these settings a fold has the same candidates, though it has fewer rows.
+    build = partial(search_pooled, **beam.origin.settings)
+    residuals = np.vstack(list(execution.map(_fold_residuals, (design, build), splits, "Folds")))
+    # A splitter may hold a row out many times, which gives no more evidence.
+    n_rows = len(np.unique(np.concatenate([held_out for _, held_out in splits])))
+    return beam.pool(residuals, n_rows, f"{len(splits)} folds")
+
+
 def fold_splits(design: Design, folds: Any, seed: int) -> list[Split]:
     """The splits for a number of folds (None for the default), or for a label on each row."""
     if design.summary is not None:
@@ -177,10 +207,22 @@ def _check_splits(design: Design, splits: Sequence[Split]) -> None:
 
 def _fold_losses(shared: tuple[Design, Build], split: Split, control: _core.Control) -> Floats:
     (design, build), (training, held_out) = shared, split
+    return _train(design, build, training, control).losses(design.take_rows(held_out))[0]
+
+
+def _fold_residuals(
+    shared: tuple[Design, Callable[..., PooledBeam]], split: Split, control: _core.Control
+) -> Floats:
+    (design, build), (training, held_out) = shared, split
+    return _train(design, build, training, control).residuals(design.take_rows(held_out), control)
+
+
+def _train(
+    design: Design, build: Callable[..., Built], training: Integers, control: _core.Control
+) -> Built:
     try:
-        path = build(design.take_rows(training), control)
+        return build(design.take_rows(training), control)
     except ValueError as error:
         raise ValueError(
             f"A fold's {len(training)} training rows can't be used: {error}"
         ) from error
-    return path.losses(design.take_rows(held_out))[0]

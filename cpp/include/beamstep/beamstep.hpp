@@ -9,4 +9,5 @@
 #include "beamstep/exact.hpp"
 #include "beamstep/fit.hpp"
 #include "beamstep/multipath.hpp"
+#include "beamstep/pooled.hpp"
 #include "beamstep/summary.hpp"

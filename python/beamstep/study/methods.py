@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from beamstep.baselines import bagged_stepwise, complete_subsets, occams_window, relaxed_lasso
 from beamstep.beam import beam_search, forward_stepwise
 from beamstep.exact import best_subset
+from beamstep.pooled import pooled_beam
 from beamstep.results.beam import Beam
 from beamstep.results.path import Path
 from beamstep.simulation import Simulation, simulate
@@ -54,6 +55,14 @@ METHODS = {
     "beam_best": Method("Beam, best member", lambda run: run.tune(run.beam.path("best"))),
     "beam_average": Method("Beam, average", lambda run: run.tune(run.beam.path("average"))),
     "beam_bic": Method("Beam, BIC weights", lambda run: run.tune(run.beam.path("bic"))),
+    "pooled_beam": Method(
+        "Pooled beam",
+        lambda run: (
+            pooled_beam(run.X, run.y, n_jobs=1, progress=False)
+            .select(run.data.X_val, run.data.y_val)
+            .coef
+        ),
+    ),
     "bagged_stepwise": Method(
         "Bagged stepwise",
         lambda run: run.tune(
