@@ -1,0 +1,67 @@
+"""Stepwise, beam and exact search, and the baselines, beside the tools that do those jobs."""
+
+from functools import partial
+
+import numpy as np
+
+import beamstep as bs
+from benchmarks import peers
+from benchmarks.shapes import Shape
+from benchmarks.timing import header, race, race_header, row, seconds, shown, times_faster
+
+
+def stepwise() -> None:
+    race_header("20 forward steps", "Shape")
+    for shape in (Shape(100_000, 100), Shape(10_000, 1_000)):
+        X, y = shape.draw()
+        others = {
+            "leaps": peers.leaps(X, y, 20, "forward"),
+            "orthogonal_mp": peers.matching_pursuit(X, y, 20),
+        }
+        race([shape], partial(bs.forward_stepwise, X, y, max_size=20), others)
+
+    header(
+        "A beam of width 10 to size 20",
+        *("Shape", "beamstep", "abess", "Ratio", "RSS at size 20: beamstep", "abess"),
+    )
+    for shape in (Shape(1_000, 100), Shape(100_000, 100), Shape(500, 20_000)):
+        X, y = shape.draw()
+        ours = partial(bs.beam_search, X, y, max_size=20)
+        path = peers.abess_path(X, y, "gaussian", 20)
+        own, theirs = seconds(ours), seconds(path)
+        # abess reports only its chosen size, so its subset of size 20 takes a run of its own.
+        support = np.flatnonzero(path.func.__self__.set_params(support_size=[20]).fit(X, y).coef_)
+        squares = (ours().deviance[20][0], bs.fit(X[:, support], y).deviance)
+        row(shape, shown(own), shown(theirs), times_faster(theirs / own), *np.round(squares, 2))
+
+
+def exact() -> None:
+    race_header("Best subset of every size, 500 rows", "Columns", "Correlation")
+    for columns in (40, 50, 60):
+        for correlation in (0.0, 0.4, 0.8):
+            X, y = Shape(500, columns, correlation).draw()
+            others = {"lmSubsets": peers.lm_subsets(X, y)}
+            if columns == 40:
+                others["leaps"] = peers.leaps(X, y, columns, "exhaustive")
+            race((columns, correlation), partial(bs.best_subset, X, y), others)
+
+
+def baselines() -> None:
+    race_header("Baselines and the pooled beam", "Method", "Shape")
+    for shape in (Shape(100, 20), Shape(100, 100), Shape(5_000, 30), Shape(200, 5_000)):
+        X, y = shape.draw()
+        size = min(shape.columns, 50)
+        relaxed = peers.in_r("glmnet", "glmnet::glmnet(X, c(y), relax = TRUE)", X=X, y=y)
+        race(("relaxed_lasso", shape), partial(bs.relaxed_lasso, X, y), {"glmnet": relaxed})
+        race(("pooled_beam", shape), partial(bs.pooled_beam, X, y), {"glmnet, relaxed": relaxed})
+        race(("complete_subsets", shape), partial(bs.complete_subsets, X, y, max_size=size), {})
+        if shape.columns > 30:
+            continue
+        window = peers.in_r("BMA", "BMA::bicreg(X, c(y))", X=X, y=y)
+        race(("occams_window", shape), partial(bs.occams_window, X, y), {"BMA": window})
+        code = """for (draw in 1:50) {
+            rows <- sample(nrow(X), replace = TRUE)
+            leaps::regsubsets(X[rows, ], y[rows], nvmax = ncol(X), method = "forward")
+        }"""
+        bagged = peers.in_r("leaps", code, X=X, y=y)
+        race(("bagged_stepwise", shape), partial(bs.bagged_stepwise, X, y), {"leaps": bagged})
