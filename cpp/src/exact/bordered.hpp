@@ -119,11 +119,11 @@ class Bordered {
       for (int i = 0; i < height; i += lanes) {
         const Packet entries = load(pivot + i);
         for (int lane = 0; lane < lanes; ++lane) {
-          double* target = columns + lane * height + i;
+          double* target = columns + Index{lane} * height + i;
           store(target, multiply_add(entries, factors[lane], load(target)));
         }
       }
-      columns += lanes * height;
+      columns += Index{lanes} * height;
     }
   }
 
