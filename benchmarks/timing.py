@@ -7,10 +7,10 @@ Call = Callable[[], object]
 BUDGET_SECONDS = 0.5
 
 
-def seconds(call: Call) -> float:
+def seconds(call: Call, budget: float = BUDGET_SECONDS) -> float:
     """The fastest of as many runs as fit the budget, and of two unless one takes over 2 s."""
     times: list[float] = []
-    while not times or sum(times) < BUDGET_SECONDS or (len(times) < 2 and times[0] < 2):
+    while not times or sum(times) < budget or (len(times) < 2 and times[0] < 2):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
