@@ -27,7 +27,7 @@ class Sheet(Axes):
         return sheet
 
 
-def canvas(ax: Axes | None, title: str, width: float = 5.4, height: float = 3.8) -> Axes:
+def canvas(ax: Axes | None, title: str, width: float = 5.0, height: float = 3.6) -> Axes:
     """The axes to draw on. Without `ax`, they fill a new pyplot figure of this size in inches."""
     if ax is None:
         from matplotlib import pyplot

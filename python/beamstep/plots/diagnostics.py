@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from beamstep import metrics
 from beamstep.inputs.arguments import check_integer
 from beamstep.plots.canvas import BLUE, COLOURS, GREY, INK, ORANGE, canvas, first_of, literal
-from beamstep.plots.fit import Groups, Outcome, outcomes, roc_curve
+from beamstep.plots.fit import Groups, Outcome, calibration, outcomes, roc_curve
 from beamstep.plots.sources import wrong_type
 from beamstep.results.prediction import Mixture, Predictor
 from beamstep.results.printing import counted
@@ -38,7 +38,7 @@ def plot_residuals(
         for name in ("observed", "expected", "prediction", "weights")
     )
     residuals, schema = observed - expected, mixture.schema
-    ax = canvas(ax, f"Residuals, {source}")
+    ax = canvas(ax, f"Residuals, {source}", 4.6, 3.6)
     if schema.family in ("poisson", "negative_binomial"):
         residuals /= np.sqrt(expected + expected**2 / mixture.theta)
         ax.set(xlabel="Predicted count", ylabel="Pearson residual")
@@ -62,6 +62,9 @@ def plot_residuals(
     groups = Groups.of(whole, int(np.clip(len(residuals) // 20, 1, 15)))
     means = groups.mean(prediction), groups.mean(residuals)
     line = ax.plot(*means, ".-", color=ORANGE, linewidth=1.4)
+    if np.ptp(prediction) == 0:
+        ax.set(xlim=(prediction[0] - 1, prediction[0] + 1), xticks=prediction[:1])
+    ax.set_ymargin(0.12)
     ax.legend(line, ["Mean by group"], fontsize="small", loc="upper right", edgecolor="none")
     return ax
 
@@ -109,31 +112,30 @@ def plot_calibration(
 ) -> Axes:
     """The observed mean against the predicted one, with 95% intervals, in `bins` equal groups.
 
-    Multinomial has a curve for each class. Cox compares events with those expected in groups of
-    risk, under the baseline hazard of the same rows.
+    Multinomial has a curve for each class. Cox compares the chance of the event by the median
+    event time, under the baseline hazard of the same rows, with the Kaplan-Meier estimate.
     """
     bins = check_integer(bins, "bins", 1)
     schema = _mixture(result).schema
     parts, source = _outcomes(result, X, y, weights, offset)
     shown = _commonest(parts)
+    curves = [calibration(part, bins, schema.classes is not None) for part in shown]
+    horizon = curves[0].horizon
     ax = _square(ax, f"Calibration, {source}")
-    for part, name, colour in zip(shown, _class_labels(shown), COLOURS, strict=False):
-        groups = Groups.of(part, bins)
-        limits = groups.wilson_interval(part) if schema.classes else groups.normal_interval(part)
-        expected = groups.mean(part.expected)
-        ax.vlines(expected, *limits, color=colour, linewidth=1, alpha=0.5)
-        style = "o" if schema.family == "cox" else "o-"
-        means = groups.mean(part.observed)
-        ax.plot(expected, means, style, color=colour, ms=4, linewidth=1.2, label=f" {name}")
-    if schema.family == "cox":
-        ax.set(xlabel="Expected events per row", ylabel="Observed events per row")
+    for curve, name, colour in zip(curves, _class_labels(shown), COLOURS, strict=False):
+        x = curve.predicted
+        ax.vlines(x, curve.lower, curve.upper, color=colour, linewidth=1, alpha=0.5)
+        ax.plot(x, curve.observed, "o-", color=colour, ms=4, linewidth=1.2, label=name)
+    if horizon is not None:
+        ax.set(xlabel=f"Predicted risk by time {horizon:.4g}", ylabel="Kaplan-Meier estimate")
     elif schema.classes is None:
         name = literal([schema.response])[0]
         ax.set(xlabel=f"Predicted {name}", ylabel=f"Observed {name}")
     else:
         event = f" of {literal(schema.classes)[1]}" if schema.family == "binomial" else ""
         ax.set(xlabel=f"Predicted probability{event}", ylabel="Observed share")
-    ends = (-0.02, 1.02) if schema.classes else (*ax.get_xlim(), *ax.get_ylim())
+    are_shares = schema.classes or horizon is not None
+    ends = (-0.02, 1.02) if are_shares else (*ax.get_xlim(), *ax.get_ylim())
     ax.set(xlim=(min(ends), max(ends)), ylim=(min(ends), max(ends)))
     if len(parts) > 1:
         title = first_of(len(shown), len(parts), "classes")
@@ -163,12 +165,12 @@ def _commonest(parts: list[Outcome]) -> list[Outcome]:
 
 
 def _class_labels(parts: list[Outcome]) -> list[str]:
-    return literal(("" if part.name is None else part.name for part in parts), 24)
+    return literal(("" if part.name is None else f"class {part.name}" for part in parts), 28)
 
 
 def _square(ax: Axes | None, title: str) -> Axes:
     """Axes for equal limits, with their diagonal."""
-    ax = canvas(ax, title, 4.0, 3.9)
+    ax = canvas(ax, title, 3.6, 3.6)
     ax.set_box_aspect(1)
     ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1, transform=ax.transAxes)
     return ax

@@ -22,6 +22,7 @@ class Outcome:
     expected: Floats
     prediction: Floats  # what orders the rows: `expected`, or for cox the log risk
     weights: Floats
+    time: Floats | None = None  # for cox, whose `observed` is the event indicator
 
 
 def outcomes(schema: Schema, observed: Observed, predicted: Floats) -> list[Outcome]:
@@ -39,7 +40,7 @@ def outcomes(schema: Schema, observed: Observed, predicted: Floats) -> list[Outc
         return [Outcome(None, y, predicted, predicted, weights)]
     event = observed.event[kept]
     expected = predicted * _baseline_hazard(y, event, predicted, weights)
-    return [Outcome(None, event, expected, np.log(predicted), weights)]
+    return [Outcome(None, event, expected, np.log(predicted), weights, y)]
 
 
 def _baseline_hazard(time: Floats, event: Floats, risk: Floats, weights: Floats) -> Floats:
@@ -86,6 +87,48 @@ class Groups:
 
     def _sum(self, values: Floats) -> Floats:
         return np.asarray(np.bincount(self.numbers, values), dtype=np.float64)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """By group: the mean prediction, and what was observed with its 95% limits."""
+
+    predicted: Floats
+    observed: Floats
+    lower: Floats
+    upper: Floats
+    horizon: float | None = None  # for cox, the time by which the event is predicted
+
+
+def calibration(outcome: Outcome, bins: int, is_share: bool) -> Calibration:
+    groups = Groups.of(outcome, bins)
+    if outcome.time is not None:
+        return _survival_calibration(outcome, outcome.time, groups)
+    limits = groups.wilson_interval(outcome) if is_share else groups.normal_interval(outcome)
+    return Calibration(groups.mean(outcome.expected), groups.mean(outcome.observed), *limits)
+
+
+def _survival_calibration(outcome: Outcome, time: Floats, groups: Groups) -> Calibration:
+    """The chance of the event by the median event time, beside Kaplan and Meier's estimate."""
+    event, weights, risk = outcome.observed, outcome.weights, np.exp(outcome.prediction)
+    if not event.any():
+        raise ValueError("Calibration needs events, and these rows have none.")
+    horizon = float(np.median(time[event == 1]))
+    hazard = _baseline_hazard(time, event, risk, weights)[time <= horizon].max()
+    survival, variance = np.empty((2, groups.numbers.max() + 1))
+    for group in range(len(survival)):
+        own = groups.numbers == group
+        rank = np.unique(time[own], return_inverse=True)[1]
+        # Scaled to sum to their effective number of rows, as in the other intervals.
+        counts = weights[own] * weights[own].sum() / np.square(weights[own]).sum()
+        at_risk = np.cumsum(np.bincount(rank, counts)[::-1])[::-1]
+        events = np.bincount(rank, counts * event[own] * (time[own] <= horizon))
+        survival[group] = np.prod(1 - events / at_risk)
+        left = np.where(events < at_risk, at_risk - events, np.inf)
+        variance[group] = survival[group] ** 2 * np.sum(events / (at_risk * left))  # Greenwood's
+    share, margin = 1 - survival, _NORMAL_95 * np.sqrt(variance)
+    lower, upper = np.maximum(share - margin, 0), np.minimum(share + margin, 1)
+    return Calibration(groups.mean(-np.expm1(-hazard * risk)), share, lower, upper, horizon)
 
 
 def roc_curve(outcome: Outcome) -> tuple[Floats, Floats]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -36,8 +37,8 @@ def plot_forest(
         )
     children = _best_branches(models, branches, max_size)
     rows = _rows(children)
-    sizes, parents, nodes = forest.sizes, forest.arrays["parent"], np.array(list(rows))
-    depth, grown = int(sizes[nodes].max()), nodes[nodes > 0]
+    sizes, parents, nodes = forest.sizes, forest.arrays["parent"].tolist(), list(rows)
+    depth, grown = int(sizes[nodes].max()), nodes[1:]
     added = [np.setdiff1d(forest.terms(at), forest.terms(parents[at]))[0] for at in grown]
     names = {term: forest.schema.term_names[term] for term in added}
 
@@ -53,11 +54,10 @@ def plot_forest(
     room = ax.bbox.width / ax.figure.dpi / (depth + 1) / _CHARACTER_INCHES
     labels, key = _labels(names, int(room))
 
-    # The edge to the first child runs straight on; the others drop from just past the parent.
-    edges = [
+    edges: list[list[tuple[Any, int]]] = [
         [
             (sizes[at] - 1, rows[parents[at]]),
-            (sizes[at] - 0.92, rows[at]),
+            (sizes[at] - 1, rows[at]),
             (sizes[at], rows[at]),
         ]
         for at in grown
@@ -65,12 +65,13 @@ def plot_forest(
     ax.add_collection(LineCollection(edges, colors=GREY, linewidths=1, zorder=1))
     ax.scatter(sizes[nodes], [rows[at] for at in nodes], 16, BLUE, zorder=2)
     for at, term in zip(grown, added, strict=True):
-        ax.text(sizes[at] - 0.48, rows[at] - 0.14, labels[term], ha="center", size=_LABEL_POINTS)
+        ax.text(sizes[at] - 0.5, rows[at] - 0.14, labels[term], ha="center", size=_LABEL_POINTS)
     gaps = forest.scores - forest.scores.min()
     for at in nodes:
         if not children[at]:
-            text = f"  +{gaps[at]:.1f}" if gaps[at] > 0 else "  best"
-            ax.text(sizes[at], rows[at], text, va="center", size=_LABEL_POINTS, color=INK)
+            text = f"+{gaps[at]:.1f}" if gaps[at] > 0 else "best"
+            tip, beside = (sizes[at], rows[at]), (6, -3)
+            ax.annotate(text, tip, beside, textcoords="offset points", size=_LABEL_POINTS, c=INK)
 
     handles: list[Line2D] = []
     if len(chosen := np.intersect1d(nodes, models.chosen)):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter, SymmetricalLogLocator
+from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
 
 from beamstep.inputs import Schema
 from beamstep.inputs.arguments import check_integer
@@ -52,13 +52,13 @@ def plot_criterion(result: Search, *, ax: Axes | None = None) -> Axes:
     ax.plot(sizes[best], gaps[best], ".-", color=BLUE, linewidth=1.3, label="Best of each size")
     if len(chosen):
         ax.plot(sizes[chosen], gaps[chosen], "o", color=ORANGE, ms=4.5, label=models.title)
-    decades = SymmetricalLogLocator(linthresh=_LINEAR_SCORES, base=10).tick_values(10, highest)
-    ax.set_yticks(np.union1d([0, 2, 4, 6, 8, 10], decades))
+    decades = 10.0 ** np.arange(1, np.log10(highest))
+    ax.set_yticks([0, 2, 4, 6, 8, *np.outer(decades, [1, 2, 5] if highest < 2000 else [1]).flat])
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     ax.yaxis.set_minor_locator(NullLocator())
     ax.set(ylim=(-0.5, highest), ylabel=f"{name} above the best ({forest.scores.min():,.1f})")
     _complexity_axis(ax, size_label(forest), sizes)
-    ax.legend(loc="best" if not many else "upper right", frameon=False, fontsize="small")
+    ax.legend(loc="upper right" if many else "best", frameon=False, fontsize="small")
     return ax
 
 
@@ -138,7 +138,7 @@ def plot_coefficient_paths(
         return nothing_to_draw(ax, trace.title, "No model has a finite, nonzero coefficient.")
     names, rows = [schema.column_names[column] for column in trace.columns], trace.rows
     if X is not None:
-        rows = schema.encoder.encode(as_table(X), trace.columns)
+        rows = schema.encoder.encode(as_table(X), trace.columns.astype(np.intp))
         check_finite(rows, names, np.arange(len(rows)), "Fill them, or remove those rows.")
     slopes = trace.slopes if rows is None else trace.slopes * rows.std(axis=0)[:, None]
     if schema.classes and schema.family == "multinomial":
@@ -150,7 +150,7 @@ def plot_coefficient_paths(
     named = sorted(order[:top], key=lambda curve: -curves[curve, -1])
 
     labels = literal(names[curve] for curve in named)
-    ax = canvas(ax, trace.title, 5.4 + inches(labels))
+    ax = canvas(ax, trace.title, 5.0 + inches(labels))
     ax.axhline(0, color=INK, linewidth=0.6)
     rest = [np.column_stack((x, curves[curve])) for curve in order[top:]]
     ax.add_collection(LineCollection(rest, colors=GREY, linewidths=0.6))

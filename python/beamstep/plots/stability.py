@@ -7,7 +7,6 @@ from beamstep.inputs.arguments import check_integer, check_number
 from beamstep.plots.canvas import (
     BLUE,
     GREY,
-    INK,
     ORANGE,
     ROW_INCHES,
     canvas,
@@ -35,7 +34,8 @@ def plot_stability(
     """
     top = check_integer(top, "top", 1)
     if isinstance(result, MultiPathResult):
-        result, tau = result.stability, result.plausible_models.tau if tau is None else tau
+        tau = result.plausible_models.tau if tau is None else tau
+        result = result.stability
     if not isinstance(result, Stability):
         raise wrong_type(result, "the result of multipath_aic or stability")
     tau = None if tau is None else check_number(tau, "tau", 0, 1)
@@ -50,7 +50,9 @@ def plot_stability(
     title = "Stability" + first_of(len(terms), len(free), "terms")
     ax = canvas(ax, title, 4.6 + inches(labels), 1.1 + ROW_INCHES * len(terms))
     ax.barh(rows, scores, 0.72, color=[BLUE if score >= (tau or 0) else GREY for score in scores])
-    ax.errorbar(scores, rows, xerr=result.errors[terms], fmt="none", color=INK, linewidth=1)
+    ax.errorbar(
+        scores, rows, xerr=result.errors[terms], fmt="none", color="black", lw=0.9, capsize=2
+    )
     if tau is not None:
         ax.axvline(tau, color=ORANGE, linestyle="--", linewidth=1.2, label=f"τ = {tau:g}")
         ax.legend(loc="lower right", frameon=False, fontsize="small")

@@ -46,10 +46,15 @@ def contents(result: Result, held_out: dict[str, Any]) -> Contents:
     lead, *sections = (each for each in result.summary().sections if each.heading != "Warnings")
     chapters: dict[str, list[Block]]
     if isinstance(result, MultiPathResult):
+        plausible = result.plausible_models
         chapters = {
             "Stability": [_stability(result), *result.stability.sections()],
-            "Plausible models": [*result.plausible_models.sections(), *_model_pictures(result)],
-            "Coefficients": list(_coefficients(result.plausible_models)),
+            "Plausible models": [
+                *plausible.sections(),
+                *_grid(plausible),
+                *_model_pictures(result),
+            ],
+            "Coefficients": list(_coefficients(plausible)),
         }
     else:
         chapters = {"Results": [Section("", table=lead.table), *sections]}
@@ -100,12 +105,13 @@ def _coefficients(plausible: PlausibleModels) -> Iterator[Section]:
     heading = "The first plausible model" if len(plausible) else "The best model, not plausible"
     lines = (facts.lines[-1], *coefficients.lines, *model.warnings)
     yield replace(coefficients, heading=f"{heading}, with 95% intervals", lines=lines)
+
+
+def _grid(plausible: PlausibleModels) -> Iterator[Section]:
+    """The summary of an empty set has this table already."""
     if len(plausible):
-        yield Section("Number of plausible models at other thresholds", table=_grid(plausible))
-
-
-def _grid(plausible: PlausibleModels) -> pd.DataFrame:
-    return plausible.grid().rename(index="{:g}".format, columns="Delta {:g}".format)
+        counts = plausible.grid().rename(index="{:g}".format, columns="Delta {:g}".format)
+        yield Section("Plausible models at other thresholds", table=counts)
 
 
 def _predictions(result: Result, held_out: dict[str, Any]) -> Iterator[Block]:

@@ -4,7 +4,6 @@ import base64
 import io
 import warnings
 from dataclasses import dataclass
-from itertools import groupby
 from typing import Any
 
 import jinja2
@@ -41,21 +40,14 @@ def render(contents: Contents, title: str | None) -> str:
     )
     with style.context(["default", _SVG_STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        chapters = {heading: _runs(blocks) for heading, blocks in contents.chapters.items()}
+        chapters = {name: list(map(_block, blocks)) for name, blocks in contents.chapters.items()}
     return environment.get_template("report.html").render(
         contents=contents, chapters=chapters, title=title, version=__version__
     )
 
 
-def _runs(blocks: list[Block]) -> list[tuple[bool, list[dict[str, Any]]]]:
-    """Neighbouring pictures form one run, to be set side by side."""
-    return [
-        (
-            are_pictures,
-            [_picture(each) if isinstance(each, Picture) else _text(each) for each in run],
-        )
-        for are_pictures, run in groupby(blocks, lambda block: isinstance(block, Picture))
-    ]
+def _block(block: Block) -> dict[str, Any]:
+    return _picture(block) if isinstance(block, Picture) else _text(block)
 
 
 def _picture(picture: Picture) -> dict[str, Any]:
@@ -63,7 +55,7 @@ def _picture(picture: Picture) -> dict[str, Any]:
     try:
         picture.draw(ax=sheet)
     except ValueError as refusal:
-        return {"svg": None, "caption": str(refusal)}
+        return _text(Section("", (f"A plot is left out. {refusal}",)))
     assert isinstance(sheet.figure, Figure)
     svg = io.BytesIO()
     sheet.figure.savefig(svg, format="svg", dpi=150, metadata=_NO_METADATA)
