@@ -172,8 +172,6 @@ def tune_pooled(
 
 def fold_splits(design: Design, folds: Any, seed: int) -> list[Split]:
     """The splits for a number of folds (None for the default), or for a label on each row."""
-    if design.summary is not None:
-        raise ValueError("Cross-validation needs the rows in memory. Use select(X_val, y_val).")
     rows = design.n_rows
     if folds is None or np.ndim(folds) == 0:
         if isinstance(folds, Integral) and int(folds) > rows:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "baselines/coefficient_sum.hpp"
 #include "pooled/full_ridge.hpp"
@@ -97,11 +98,16 @@ std::vector<PooledCandidate> fit_all_terms(RidgeProblem& ridge, const Monitor& m
   std::vector<double> scaled(ridge_penalties.begin(), ridge_penalties.end());
   for (double& penalty : scaled) penalty *= std::max(1.0, columns / ridge.sample().observations());
 
+  const int forced = count_of(ridge.start().pivots) - 1;
   std::vector<PooledCandidate> candidates;
   for (const RidgeSolution& solution : full_ridge(ridge, scaled, monitor)) {
     RidgeAverage average(problem);
-    average.add(terms, solution, 1);
-    candidates.push_back(average.candidate(count_of(terms), scaled[candidates.size()]));
+    std::set<int> entered;
+    for (const int column : Span<int>(solution.columns).part(forced, problem.columns())) {
+      entered.insert(problem.terms().term_of(column));
+    }
+    average.add(std::vector<int>(entered.begin(), entered.end()), solution, 1);
+    candidates.push_back(average.candidate(count_of(entered), scaled[candidates.size()]));
   }
   return candidates;
 }

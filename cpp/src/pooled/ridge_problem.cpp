@@ -30,8 +30,9 @@ RidgeProblem::RidgeProblem(const Sample& sample, const Plan& plan, const Monitor
     if (can_enter(at, column)) enter(column);
   }
   // With its ridge, a column that adds nothing would enter at no cost.
+  const bool perfect = at.variance[response()] <= rounding_margin * at.magnitude[response()];
   for (int column = 0; column < response(); ++column) {
-    if (!can_enter(at, column)) at.mark_explained(column);
+    if (perfect || !can_enter(at, column)) at.mark_explained(column);
   }
 }
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from beamstep import _core
+from beamstep import _core, metrics
 from beamstep.execution import Execution
 from beamstep.inputs import Design, Schema
 from beamstep.results import labels
-from beamstep.results.base import Floats, Result, table
+from beamstep.results.base import Floats, Integers, Result, table
 from beamstep.results.path import Origin, Path, slopes_of_all_columns
 from beamstep.results.prediction import Mixture, Predictor
 from beamstep.results.printing import Printout, Section, counted
@@ -171,7 +171,7 @@ class PooledModel(Predictor):
         return named.sort_values(ascending=False, kind="stable")
 
     @property
-    def selected_columns(self) -> Any:
+    def selected_columns(self) -> Integers:
         """The columns whose inclusion weight is at least a half."""
         return np.flatnonzero(self.column_inclusion >= 0.5)
 
@@ -191,6 +191,13 @@ class PooledModel(Predictor):
         """The weighted mean size of the pooled models."""
         sizes = np.concatenate([path.tuning["size"] for path in self.beam.paths])
         return float(self.weights @ sizes)
+
+    def observed_and_predicted(
+        self, X: Any = None, y: Any = None, *, weights: Any = None, offset: Any = None
+    ) -> tuple[metrics.Observed, Floats]:
+        if X is None:
+            raise ValueError("A pooled beam keeps no training rows. Give X and y.")
+        return super().observed_and_predicted(X, y, weights=weights, offset=offset)
 
     def summary(self) -> Printout:
         origin, columns = self.beam.origin, self.mixture.columns
@@ -229,4 +236,4 @@ def _stacking_weights(residuals: Floats) -> Floats:
     rows, candidates = residuals.shape
     system = np.vstack((residuals, np.ones(candidates)))
     scaled: Floats = nnls(system, np.append(np.zeros(rows), 1), maxiter=100 * candidates)[0]
-    return scaled / scaled.sum()
+    return scaled / float(scaled.sum())
