@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from beamstep import _core
 from beamstep.beam import forward_size
+from beamstep.chunked import prepare_any
 from beamstep.exact import search_exact_models
 from beamstep.execution import Execution
 from beamstep.inputs import DataOptions, Design, prepare
@@ -82,7 +83,8 @@ def complete_subsets(
     A size with more than `max_subsets` subsets averages that many random ones. The other
     arguments are as for `beam_search`. Gaussian only.
     """
-    execution, design = Execution(n_jobs, progress), prepare(X, y, **options)
+    execution = Execution(n_jobs, progress)
+    design = prepare_any(X, y, execution, options)
     with execution.control("Complete subsets") as control:
         return complete_subsets_path(
             design, control, max_subsets=max_subsets, max_size=max_size, random_state=random_state
@@ -131,9 +133,10 @@ def occams_window(
     arguments are those of `exact_models`.
     """
     odds, strict = check_number(odds, "odds", above=1), check_flag(strict, "strict")
+    execution = Execution(n_jobs, progress)
     forest = search_exact_models(
-        prepare(X, y, **options),
-        Execution(n_jobs, progress),
+        prepare_any(X, y, execution, options),
+        execution,
         Delta=2 * math.log(odds),
         max_size=max_size,
         time_limit=time_limit,
@@ -155,7 +158,7 @@ def bagged_path(
     **draw_options: Any,
 ) -> Path:
     """`bagged_stepwise` on encoded rows."""
-    _require_gaussian(design, "bagged_stepwise", needs_rows=True)
+    _require_gaussian(design, "bagged_stepwise")
     max_size = forward_size(design.schema, max_size)
     draws = DrawOptions.checked(design, B=B, resample_fraction=1, **draw_options)
     with design.naming_errors():
@@ -173,7 +176,7 @@ def complete_subsets_path(
     random_state: RandomState = None,
 ) -> Path:
     """`complete_subsets` on encoded rows."""
-    _require_gaussian(design, "complete_subsets", needs_rows=False)
+    _require_gaussian(design, "complete_subsets")
     max_subsets = check_integer(max_subsets, "max_subsets", 1, _MOST_SUBSETS)
     max_size, seed = forward_size(design.schema, max_size), seed_from(random_state)
     with design.naming_errors():
@@ -186,7 +189,7 @@ def relaxed_lasso_path(
     design: Design, control: _core.Control, *, penalties: ArrayLike | None = None
 ) -> Path:
     """`relaxed_lasso` on encoded rows."""
-    _require_gaussian(design, "relaxed_lasso", needs_rows=True)
+    _require_gaussian(design, "relaxed_lasso")
     grid, columns, lasso = lasso_path(design, _check_penalties(penalties))
     refits = refit_supports(design, columns, lasso, control)
     gammas = np.array(GAMMAS)[:, None]
@@ -236,14 +239,12 @@ def _check_penalties(penalties: ArrayLike | None) -> Floats | None:
     return -np.sort(-given.astype(np.float64))
 
 
-def _require_gaussian(design: Design, method: str, needs_rows: bool) -> None:
+def _require_gaussian(design: Design, method: str) -> None:
     if design.schema.family != "gaussian":
         raise ValueError(
             f"{method} is for family='gaussian', not {design.schema.family!r}. "
             "beam_search and occams_window take every family."
         )
-    if needs_rows and design.summary is not None:
-        raise ValueError(f"{method} needs the rows in memory. Load them, or use beam_search.")
 
 
 def _by_size(

@@ -3,8 +3,9 @@
 from typing import Any, Unpack
 
 from beamstep import _core
+from beamstep.chunked import prepare_any
 from beamstep.execution import Execution
-from beamstep.inputs import DataOptions, Design, Schema, prepare
+from beamstep.inputs import DataOptions, Design, Schema
 from beamstep.inputs.arguments import check_integer, check_optional_integer, scoring_from
 from beamstep.results.beam import Beam
 from beamstep.results.notes import warn
@@ -41,7 +42,8 @@ def beam_search(
         progress: Whether to show a progress bar.
         **options: family, weights, offset, force, exclude, feature_groups, missing and data.
     """
-    execution, design = Execution(n_jobs, progress), prepare(X, y, **options)
+    execution = Execution(n_jobs, progress)
+    design = prepare_any(X, y, execution, options)
     with execution.control("Beam search") as control:
         beam = search_beam(
             design,

@@ -4,8 +4,9 @@ from typing import Any, Unpack
 
 from beamstep import _core
 from beamstep.beam import scoring_settings
+from beamstep.chunked import prepare_any
 from beamstep.execution import Execution
-from beamstep.inputs import DataOptions, Design, prepare
+from beamstep.inputs import DataOptions, Design
 from beamstep.inputs.arguments import (
     check_integer,
     check_number,
@@ -43,7 +44,8 @@ def best_subset(
             `proven_optimal` false.
         criterion, ebic_gamma, separation, n_jobs, progress, **options: As for `beam_search`.
     """
-    execution, design = Execution(n_jobs, progress), prepare(X, y, **options)
+    execution = Execution(n_jobs, progress)
+    design = prepare_any(X, y, execution, options)
     with execution.control("Best subset") as control:
         best = search_best_subset(
             design,
@@ -78,7 +80,8 @@ def exact_models(
     `plausible_models` accepts the result. Its `stop_reason` is "exhausted" if the list is proven
     complete, and "time_limit" if not. The other arguments are those of `best_subset`.
     """
-    execution, design = Execution(n_jobs, progress), prepare(X, y, **options)
+    execution = Execution(n_jobs, progress)
+    design = prepare_any(X, y, execution, options)
     forest = search_exact_models(
         design,
         execution,

@@ -52,10 +52,14 @@ class Execution:
             return min(_cores(), int(cap)) if cap.isdecimal() and int(cap) > 0 else _cores()
         return int(self.n_jobs) if self.n_jobs > 0 else max(1, _cores() + 1 + int(self.n_jobs))
 
+    def bar(self, label: str) -> "closing[_Bar]":
+        """A progress bar, for a `with` block that calls its `show(fraction)`."""
+        return closing(_Bar(label, self.progress))
+
     @contextmanager
     def control(self, label: str) -> Iterator[_core.Control]:
         """The Control for one call of the core, whose progress bar is named `label`."""
-        with closing(_Bar(label, self.progress)) as bar:
+        with self.bar(label) as bar:
             yield _control(self.threads, bar.part(0, 1))
 
     def split(self, count: int) -> list[range]:
@@ -77,7 +81,7 @@ class Execution:
         `shared` is None there is nothing to send, and every item is a task of its own.
         """
         workers = _backend_workers()
-        with closing(_Bar(label, self.progress)) as bar:
+        with self.bar(label) as bar:
             if workers is None:
                 for done, item in enumerate(items):
                     yield function(shared, item, _control(self.threads, bar.part(done, len(items))))

@@ -5,8 +5,9 @@ from typing import Any, Unpack
 import numpy as np
 
 from beamstep import _core
+from beamstep.chunked import prepare_any
 from beamstep.execution import Execution
-from beamstep.inputs import DataOptions, Design, prepare
+from beamstep.inputs import DataOptions, Design
 from beamstep.results.model import Model
 from beamstep.results.notes import warn
 from beamstep.results.training import Training
@@ -24,7 +25,8 @@ def fit(
 
     `options` describe the data: family, weights, offset, exclude, feature_groups, missing, data.
     """
-    model = model_of(prepare(X, y, **options), Execution(n_jobs, progress))
+    execution = Execution(n_jobs, progress)
+    model = model_of(prepare_any(X, y, execution, options), execution)
     warn(model.warnings)
     return model
 

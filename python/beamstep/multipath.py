@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from beamstep import _core, metrics
+from beamstep.chunked import ChunkedDesign, prepare_any
 from beamstep.execution import Execution
-from beamstep.inputs import DataOptions, Design, prepare
+from beamstep.inputs import DataOptions, Design
 from beamstep.inputs.arguments import RandomState, check_number, listing
 from beamstep.options import DrawOptions, PathOptions, check_thresholds
 from beamstep.results.base import Floats
@@ -56,7 +57,8 @@ def build_paths(
         options: family, weights, offset, force, exclude, feature_groups, missing, data.
     """
     paths = PathOptions(K, eps, delta, L, criterion, ebic_gamma, separation)
-    forest = forest_of(prepare(X, y, **options), paths, Execution(n_jobs, progress))
+    execution = Execution(n_jobs, progress)
+    forest = forest_of(prepare_any(X, y, execution, options), paths, execution)
     warn(forest.warnings)
     return forest
 
@@ -95,7 +97,14 @@ def stability(
         block_length: draw runs of this many consecutive rows.
         resamples: the draws themselves, as zero-based row numbers of the data as given.
     """
-    design = prepare(X, y, **options)
+    execution = Execution(n_jobs, progress)
+    by_row = {
+        "strata": strata,
+        "clusters": clusters,
+        "block_length": block_length,
+        "resamples": resamples,
+    }
+    design = prepare_any(X, y, execution, options, **by_row)
     paths = PathOptions(K, eps, delta, L, criterion, ebic_gamma, separation)
     draws = DrawOptions.checked(
         design,
@@ -103,12 +112,9 @@ def stability(
         resampling=resampling,
         resample_fraction=resample_fraction,
         random_state=random_state,
-        strata=strata,
-        clusters=clusters,
-        block_length=block_length,
-        resamples=resamples,
+        **by_row,
     )
-    scores = stability_of(design, paths, draws, Execution(n_jobs, progress))
+    scores = stability_of(design, paths, draws, execution)
     scores = replace(scores, warnings=(*duplicate_notes(design), *scores.warnings))
     warn(scores.warnings)
     return scores
@@ -155,7 +161,14 @@ def multipath_aic(
     **options: Unpack[DataOptions],
 ) -> MultiPathResult:
     """Run `build_paths`, `stability` and `plausible_models`, with the arguments of all three."""
-    design = prepare(X, y, **options)
+    execution = Execution(n_jobs, progress)
+    by_row = {
+        "strata": strata,
+        "clusters": clusters,
+        "block_length": block_length,
+        "resamples": resamples,
+    }
+    design = prepare_any(X, y, execution, options, **by_row)
     paths = PathOptions(K, eps, delta, L, criterion, ebic_gamma, separation)
     draws = DrawOptions.checked(
         design,
@@ -163,12 +176,9 @@ def multipath_aic(
         resampling=resampling,
         resample_fraction=resample_fraction,
         random_state=random_state,
-        strata=strata,
-        clusters=clusters,
-        block_length=block_length,
-        resamples=resamples,
+        **by_row,
     )
-    result = multipath_of(design, paths, draws, Delta, tau, Execution(n_jobs, progress))
+    result = multipath_of(design, paths, draws, Delta, tau, execution)
     warn(result.warnings)
     return result
 
@@ -217,6 +227,12 @@ def forest_of(design: Design, paths: PathOptions, execution: Execution) -> Fores
 def stability_of(
     design: Design, paths: PathOptions, draws: DrawOptions, execution: Execution
 ) -> Stability:
+    if isinstance(design, ChunkedDesign):
+        options = paths.core(design.schema.family)
+        summaries = design.summarise_draws(draws, execution)
+        with execution.control("Resampling") as control:
+            found = _core.search_summaries(design.core(), options, summaries, control)
+        return Stability.from_core(design, found, paths, draws)
     shared = (design, paths, draws)
     with design.naming_errors():
         parts = list(execution.map(_search, shared, execution.split(draws.count), "Resampling"))

@@ -12,10 +12,12 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from beamstep.inputs import Design, prepare
+from beamstep.inputs import Design, Schema, prepare
 from beamstep.inputs.arguments import check_choice
+from beamstep.inputs.lazy import refuse_chunked
 from beamstep.inputs.response import COUNT_FAMILIES
 from beamstep.inputs.tables import Floats, Mask
+from beamstep.results.base import Integers
 from beamstep.results.prediction import Predictor
 
 
@@ -24,11 +26,19 @@ def by_position(values: Any) -> Any:
     return values.to_numpy() if isinstance(values, pd.Series | pd.DataFrame) else values
 
 
+def support_of(schema: Schema, columns: Integers) -> Mask:
+    """For each column of the user's table, whether it gives one of these encoded columns."""
+    widths = schema.encoder.widths()
+    support = np.zeros(len(widths), dtype=bool)
+    support[np.repeat(np.arange(len(widths)), widths)[columns]] = True
+    return support
+
+
 class Selector(SelectorMixin, BaseEstimator):
     """A subclass's `fit` calls `_design`, searches, and hands what predicts to `_adopt`."""
 
     def transform(self, X: Any) -> Any:
-        """Keep the columns that the predictions use. A factor is kept whole, as it came."""
+        """Keep the selected columns. A factor is kept whole, as it came."""
         return super().transform(self._in_fitted_order(X))
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -61,6 +71,7 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def _validated(self, X: Any, reset: bool) -> Any:
         """Record or check the columns. A frame is left as it is, since it may hold factors."""
+        refuse_chunked(X, "X")
         if hasattr(X, "columns"):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         # In fitting, the core finds NaN as it reads X.
@@ -75,10 +86,8 @@ class Selector(SelectorMixin, BaseEstimator):
     def _adopt(self, predictor: Predictor) -> Floats:
         """Set the shared attributes, and return (1 + all columns) x predictors coefficients."""
         mixture = predictor.mixture
-        widths = mixture.schema.encoder.widths()
         self.predictor_ = predictor
-        self.support_ = np.zeros(len(widths), dtype=bool)
-        self.support_[np.repeat(np.arange(len(widths)), widths)[mixture.columns]] = True
+        self.support_ = support_of(mixture.schema, mixture.columns)
         self.coef_names_ = np.array(mixture.schema.column_names, dtype=object)
         values = np.zeros((1 + len(self.coef_names_), mixture.coefficients.shape[2]))
         values[np.append(0, 1 + mixture.columns)] = mixture.mean_coefficients

@@ -1,15 +1,15 @@
 """From what the user passes to a Design."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
-from beamstep.inputs.arguments import check_choice, check_keywords
+from beamstep.inputs.arguments import check_choice, check_keywords, listing
 from beamstep.inputs.columns import Columns
 from beamstep.inputs.design import Design, Schema
 from beamstep.inputs.formula import Formula
+from beamstep.inputs.lazy import refuse_chunked
 from beamstep.inputs.response import (
     FAMILIES,
     check_informative,
@@ -18,10 +18,11 @@ from beamstep.inputs.response import (
     learn_classes,
     split_response,
 )
-from beamstep.inputs.rows import check_weights, complete_rows, missing_by_column, read_per_row
-from beamstep.inputs.tables import Floats, Mask, Rows, Table, as_table, check_unique, row_labels
+from beamstep.inputs.rows import check_weights, missing_by_column, read_per_row
+from beamstep.inputs.sample import Sample
+from beamstep.inputs.tables import Floats, Mask, Table, as_table, check_unique, row_labels
 from beamstep.inputs.terms import Terms, arrange_terms
-from beamstep.inputs.variables import as_numbers, find_missing
+from beamstep.inputs.variables import Levels, find_missing
 
 
 class DataOptions(TypedDict, total=False):
@@ -37,48 +38,9 @@ class DataOptions(TypedDict, total=False):
     data: Any
 
 
-@dataclass
-class _Sample:
-    """The rows still in use: of the table, and of each per-row argument by its name."""
-
-    table: Table
-    vectors: dict[str, Any]
-    rows: Rows
-    policy: str
-    n_dropped: int = 0
-
-    def keep(self, mask: Mask) -> None:
-        chosen = np.flatnonzero(mask)
-        self.table = self.table.take(chosen)
-        self.vectors = {name: values.take(chosen) for name, values in self.vectors.items()}
-        self.rows = self.rows[chosen]
-
-    def drop_weightless(self) -> None:
-        weights = as_numbers(self.vectors["weights"], "weights")
-        if not weights.any():
-            raise ValueError("All weights are zero. At least two rows need a positive weight.")
-        if not weights.all():
-            self.keep(weights != 0)
-
-    def drop_incomplete(self, missing: Mapping[str, Mask]) -> bool:
-        """Apply the policy to these missing values and the arguments'. Say if rows went."""
-        own = {name: find_missing(values) for name, values in self.vectors.items()}
-        for name in own.keys() & missing.keys():
-            own[name] = own[name] | missing[name]
-        complete = complete_rows({**missing, **own}, self.rows, self.policy)
-        if complete is not None:
-            self.n_dropped += int((~complete).sum())
-            self.keep(complete)
-        if len(self.rows) < 2:
-            raise ValueError("The data has only 1 usable row (1 sample). A fit needs two.")
-        return complete is not None
-
-
 def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
     """Check and encode X and y, or a formula in X and its `data`."""
-    check_keywords(options, DataOptions.__optional_keys__)
-    family = check_choice(options.get("family", "gaussian"), "family", FAMILIES)
-    policy = check_choice(options.get("missing", "error"), "missing", ("error", "drop"))
+    family, policy = check_options(options)
     table = _read_table(X, y, options.get("data"))
     index = row_labels(y) if table.index is None else table.index
 
@@ -88,21 +50,20 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
     if not isinstance(X, str):
         given.update(zip(responses, split_response(y, family), strict=True))
     vectors = {name: read_per_row(values, name, table, index) for name, values in given.items()}
-    sample = _Sample(table, vectors, np.arange(len(table)), policy)
-    if "weights" in vectors:
-        sample.drop_weightless()
-    spent = {values for values in given.values() if isinstance(values, str)}
-    predictors = tuple(name for name in table.names if name not in spent) if spent else table.names
+    sample = Sample(table, vectors, np.arange(len(table)), policy)
+    sample.drop_weightless()
+    if len(sample.rows) == 0:
+        raise ValueError("All weights are zero. At least two rows need a positive weight.")
 
     encoder: Columns | Formula
     if isinstance(X, str):
-        encoder, terms, x = _encode_formula(X, sample, predictors, family, options)
+        encoder, terms, x = _encode_formula(X, sample, _unspent(table, given), family, options)
         parts, response_names = encoder.response(sample.table), encoder.responses
         offset = encoder.offset(sample.table, sample.rows)
     else:
-        encoder, terms, x = _encode_columns(sample, predictors, options)
+        encoder, terms, x = _encode_columns(sample, choose_predictors(table, given), options)
         parts = [sample.vectors[name] for name in responses]
-        response_names = tuple(_name_of(given[name], name) for name in responses)
+        response_names = tuple(name_of(given[name], name) for name in responses)
         offset = None
 
     rows, vectors = sample.rows, sample.vectors
@@ -117,13 +78,40 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
     response, event = code_response(parts, family, classes, rows)
     check_informative(response, event, offset, family)
 
+    schema = make_schema(family, encoder, terms, classes, response_names, given.get("offset"))
+    return Design(
+        schema, x, response, event, weights, offset, None, rows, sample.n_dropped, len(table), index
+    )
+
+
+def check_options(options: DataOptions) -> tuple[str, str]:
+    """Return the family and the policy for missing values."""
+    check_keywords(options, DataOptions.__optional_keys__)
+    family = check_choice(options.get("family", "gaussian"), "family", FAMILIES)
+    return family, check_choice(options.get("missing", "error"), "missing", ("error", "drop"))
+
+
+def choose_predictors(table: Table, given: Mapping[str, Any]) -> tuple[str, ...]:
+    predictors = _unspent(table, given)
+    if not predictors:
+        raise ValueError("There are no columns to choose from. X needs at least one.")
+    return predictors
+
+
+def make_schema(
+    family: str,
+    encoder: Columns | Formula,
+    terms: Terms,
+    classes: Levels | None,
+    response_names: tuple[str, ...],
+    offset: Any,
+) -> Schema:
     column_names, term_of_column = encoder.column_names(), terms.of_source
-    if column_names is not predictors:
+    if isinstance(encoder, Formula) or encoder.levels:
         check_unique(column_names, "column")
         term_of_column = np.repeat(term_of_column, np.array(encoder.widths(), dtype=np.intp))
     term_of_column.flags.writeable = False
-    offset_given = given.get("offset")
-    schema = Schema(
+    return Schema(
         family=family,
         column_names=column_names,
         term_names=terms.names,
@@ -134,12 +122,29 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
         prerequisites=terms.prerequisites,
         classes=classes,
         response_names=response_names,
-        has_offset=offset_given is not None,
-        offset_column=offset_given if isinstance(offset_given, str) else None,
+        has_offset=offset is not None,
+        offset_column=offset if isinstance(offset, str) else None,
     )
-    return Design(
-        schema, x, response, event, weights, offset, None, rows, sample.n_dropped, len(table), index
-    )
+
+
+def _unspent(table: Table, given: Mapping[str, Any]) -> tuple[str, ...]:
+    """The columns that are not named as y, weights or offset."""
+    spent = {values for values in given.values() if isinstance(values, str)}
+    return tuple(name for name in table.names if name not in spent) if spent else table.names
+
+
+def _drop_incomplete(sample: Sample, missing: Mapping[str, Mask]) -> bool:
+    """Say whether rows went."""
+    holes = sample.drop_incomplete(missing)
+    if len(sample.rows) == 0:
+        worst = sorted(holes, key=lambda name: -holes[name].sum())
+        raise ValueError(
+            f"Every row has a missing value, most often in {listing(worst, 3)}. "
+            "Fill or exclude those columns."
+        )
+    if len(sample.rows) == 1:
+        raise ValueError("The data has only 1 usable row (1 sample). A fit needs two.")
+    return bool(holes)
 
 
 def _read_table(X: Any, y: Any, data: Any) -> Table:
@@ -148,6 +153,8 @@ def _read_table(X: Any, y: Any, data: Any) -> Table:
             raise TypeError("data= goes with a formula. Pass a formula in place of X and y.")
         table = as_table(X)
     elif data is None or y is not None:
+        if data is None:
+            refuse_chunked(X, "X")
         raise TypeError("A formula takes its rows from data=, and no y: ('y ~ a + b', data=frame).")
     else:
         table = as_table(data, "data")
@@ -156,22 +163,20 @@ def _read_table(X: Any, y: Any, data: Any) -> Table:
     return table
 
 
-def _name_of(values: Any, default: str) -> str:
+def name_of(values: Any, default: str) -> str:
     name = values if isinstance(values, str) else getattr(values, "name", None)
     return name if isinstance(name, str) and name else default
 
 
-def _arrange(sources: tuple[str, ...], parts: list[tuple[int, int]], options: DataOptions) -> Terms:
+def arrange(sources: tuple[str, ...], parts: list[tuple[int, int]], options: DataOptions) -> Terms:
     groups, force = options.get("feature_groups"), options.get("force")
     return arrange_terms(sources, parts, groups, force, options.get("exclude"))
 
 
 def _encode_columns(
-    sample: _Sample, predictors: tuple[str, ...], options: DataOptions
+    sample: Sample, predictors: tuple[str, ...], options: DataOptions
 ) -> tuple[Columns, Terms, Floats]:
-    if not predictors:
-        raise ValueError("There are no columns to choose from. X needs at least one.")
-    terms = _arrange(predictors, [], options)
+    terms = arrange(predictors, [], options)
     sample.table = table = sample.table.select(predictors)
     excluded = [predictors[source] for source in terms.excluded_sources()]
     # The core finds a NaN among numbers as it reads them, which saves a pass.
@@ -181,23 +186,23 @@ def _encode_columns(
     missing = {} if left_to_core else missing_by_column(table)
     for name in excluded:
         missing.pop(name, None)
-    sample.drop_incomplete(missing)
+    _drop_incomplete(sample, missing)
     encoder = Columns.learn(sample.table, excluded)
     return encoder, terms, encoder.encode(sample.table)
 
 
 def _encode_formula(
-    text: str, sample: _Sample, available: tuple[str, ...], family: str, options: DataOptions
+    text: str, sample: Sample, available: tuple[str, ...], family: str, options: DataOptions
 ) -> tuple[Formula, Terms, Floats]:
     formula = Formula.parse(text, sample.table.names, available, family)
-    terms = _arrange(formula.term_names(), formula.parts(), options)
+    terms = arrange(formula.term_names(), formula.parts(), options)
     formula = formula.without(terms.excluded_sources())
     sources = set(formula.sources())
     sample.table = sample.table.select([name for name in sample.table.names if name in sources])
-    sample.drop_incomplete(missing_by_column(sample.table))
+    _drop_incomplete(sample, missing_by_column(sample.table))
     learned, values = formula.learn(sample.table)
     # A transform can make more: the logarithm of a negative number, say.
     computed = values.keys() - sources
-    if sample.drop_incomplete({name: find_missing(values[name]) for name in sorted(computed)}):
+    if _drop_incomplete(sample, {name: find_missing(values[name]) for name in sorted(computed)}):
         learned, values = formula.learn(sample.table)
     return learned, terms, learned.assemble(values, len(sample.table))

@@ -30,23 +30,14 @@ def missing_by_column(table: Table) -> dict[str, Mask]:
     return {table.names[at]: missing[:, at] for at in np.flatnonzero(missing.any(axis=0))}
 
 
-def complete_rows(missing: Mapping[str, Mask], rows: Rows, policy: str) -> Mask | None:
-    """Mark the rows to keep, or return None if nothing is missing."""
-    holes = {name: mask for name, mask in missing.items() if mask.any()}
-    if not holes:
-        return None
+def complete_rows(holes: Mapping[str, Mask], rows: Rows, policy: str) -> Mask:
+    """Mark the rows to keep, given the missing values of each column that has any."""
     incomplete: Mask = np.logical_or.reduce(list(holes.values()))
     if policy == "error":
         raise ValueError(
             f"Missing values (NaN) in {listing(holes)}: {incomplete.sum():,} of {len(rows):,} "
             f"rows, first at row {rows[incomplete.argmax()]}. Fill them, or pass missing='drop' "
             "to leave those rows out."
-        )
-    if incomplete.all():
-        worst = sorted(holes, key=lambda name: -holes[name].sum())
-        raise ValueError(
-            f"Every row has a missing value, most often in {listing(worst, 3)}. "
-            "Fill or exclude those columns."
         )
     return ~incomplete
 

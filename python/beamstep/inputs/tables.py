@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beamstep.inputs.arguments import listing
-from beamstep.inputs.lazy import is_pandas, pd
+from beamstep.inputs.lazy import is_pandas, pd, refuse_chunked
 
 Floats: TypeAlias = NDArray[np.float64]
 Rows: TypeAlias = NDArray[np.intp]
@@ -111,6 +111,7 @@ def as_table(X: Any, name: str = "X") -> Table:
     if type(X) is not np.ndarray:
         if is_pandas(X):
             return _from_frame(pd.DataFrame(X), X.index)
+        refuse_chunked(X, name)
         polars = sys.modules.get("polars")
         if polars and isinstance(X, polars.DataFrame) and X.width:
             dtypes = set(X.dtypes)

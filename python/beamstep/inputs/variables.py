@@ -69,6 +69,13 @@ def learn_levels(values: Any, name: str) -> Levels | None:
     """Return a factor's levels, the reference first, or None for a column of numbers."""
     if holds_numbers(values):
         return None
+    levels, counts = count_levels(values, name)
+    check_levels(levels, counts, isinstance(values, pd.Categorical), name)
+    return levels
+
+
+def count_levels(values: Any, name: str) -> tuple[Levels, Rows]:
+    """Return a factor's levels, and how many rows have each."""
     declared = isinstance(values, pd.Categorical)
     if not declared and pd.api.types.infer_dtype(values, skipna=True) not in _TEXT_OBJECTS:
         raise TypeError(
@@ -82,24 +89,28 @@ def learn_levels(values: Any, name: str) -> Levels | None:
             f"Column {name!r} holds values that are neither numbers nor text ({error}). "
             "Convert it, or exclude it."
         ) from error
+    return levels, np.bincount(codes[codes >= 0])
+
+
+def check_levels(levels: Levels, counts: Rows, declared: bool, name: str) -> None:
+    """`declared` says that the user made the column categorical."""
     if not declared:
-        _check_text(levels, codes, name)
+        _check_text(levels, counts, name)
     if len(levels) > MAX_LEVELS:
         raise ValueError(
             f"Column {name!r} has {len(levels):,} levels, past the limit of {MAX_LEVELS:,}. "
             "Merge its rare levels, or exclude it."
         )
-    return levels
 
 
-def _check_text(levels: Levels, codes: Rows, name: str) -> None:
+def _check_text(levels: Levels, counts: Rows, name: str) -> None:
     """Refuse text that would make a meaningless factor."""
     examined = levels[:MAX_LEVELS]
     texts = [str(level) for level in examined]
     if len(levels) > _FEW_LEVELS:  # a few doses are a factor, but many weights are a measurement
         texts = [_UNIT.sub("", text) for text in texts]
     numeric = np.array([NUMBER_TEXT.fullmatch(text) is not None for text in texts])
-    counts = np.bincount(codes[codes >= 0])[:MAX_LEVELS]
+    rows, counts = int(counts.sum()), counts[:MAX_LEVELS]
     remedy = "If it is a factor, declare it categorical"
     if 2 * numeric.sum() > len(examined) or 2 * counts[numeric].sum() > counts.sum():
         numbers = [level for level, is_number in zip(examined, numeric, strict=True) if is_number]
@@ -109,10 +120,10 @@ def _check_text(levels: Levels, codes: Rows, name: str) -> None:
             f"Column {name!r} holds numbers written as text, such as {listing(numbers[:3])}"
             f"{among}. Convert it to numbers. {remedy}."
         )
-    if 2 * len(levels) > len(codes) and (len(levels) > _FEW_LEVELS or len(levels) == len(codes)):
+    if 2 * len(levels) > rows and (len(levels) > _FEW_LEVELS or len(levels) == rows):
         raise ValueError(
             f"Column {name!r} looks like identifiers: {len(levels):,} different values in "
-            f"{len(codes):,} rows, such as {listing(levels[:3])}. Exclude it. {remedy}."
+            f"{rows:,} rows, such as {listing(levels[:3])}. Exclude it. {remedy}."
         )
 
 
