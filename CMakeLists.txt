@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.21)
 project(beamstep VERSION 0.1.0 LANGUAGES CXX)
 
-option(BEAMSTEP_PYTHON "Build the Python extension instead of the library" ${SKBUILD})
+option(BEAMSTEP_PYTHON "Build the Python extension instead of the library" OFF)
 option(BEAMSTEP_TESTS "Build the C++ tests, which need doctest" OFF)
 option(BEAMSTEP_INSTALL "Generate the library's install rules" ${PROJECT_IS_TOP_LEVEL})
 option(BEAMSTEP_UNITY "Compile many files as one: a faster build, but slower rebuilds" ON)
