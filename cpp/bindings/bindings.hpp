@@ -5,6 +5,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <algorithm>
 #include <initializer_list>
 #include <string>
 #include <vector>
@@ -28,7 +29,10 @@ struct HeldData {
 template <class Value>
 py::array_t<Value> to_array(const std::vector<Value>& values, std::vector<py::ssize_t> shape = {}) {
   if (shape.empty()) shape.push_back(static_cast<py::ssize_t>(values.size()));
-  return py::array_t<Value>(std::move(shape), values.data());
+  // Given the values, pybind11 would make a view and then a second array to copy it into.
+  py::array_t<Value> array(std::move(shape));
+  std::copy_n(values.begin(), array.size(), array.mutable_data());
+  return array;
 }
 
 /// None gives an empty vector.

@@ -21,8 +21,8 @@ MatrixView borrow_matrix(const py::object& values, HeldData& held) {
   py::array array = py::cast<py::array_t<double>>(values);
   if (array.ndim() != 2) throw py::value_error("x must have two dimensions");
   constexpr py::ssize_t size = sizeof(double);
-  if (!py::cast<bool>(array.attr("flags").attr("aligned")) || array.strides(0) % size != 0 ||
-      array.strides(1) % size != 0) {
+  if (reinterpret_cast<std::uintptr_t>(array.data()) % alignof(double) != 0 ||
+      array.strides(0) % size != 0 || array.strides(1) % size != 0) {
     array = array.attr("copy")();
   }
   held.arrays.push_back(array);

@@ -5,14 +5,14 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 from numbers import Integral
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from beamstep import _core
 
@@ -56,15 +56,14 @@ class Execution:
         """A progress bar, for a `with` block that calls its `show(fraction)`."""
         return closing(_Bar(label, self.progress))
 
-    @contextmanager
-    def control(self, label: str) -> Iterator[_core.Control]:
+    def control(self, label: str) -> "_Call":
         """The Control for one call of the core, whose progress bar is named `label`."""
-        with self.bar(label) as bar:
-            yield _control(self.threads, bar.part(0, 1))
+        return _Call(self.threads, _Bar(label, self.progress))
 
     def split(self, count: int) -> list[range]:
         """Cut range(count) into one range for each joblib worker; locally, leave it whole."""
-        return _ranges(count, _backend_workers() or 1)
+        workers = backend_workers()
+        return _ranges(count, workers.count if workers else 1)
 
     def map(
         self,
@@ -77,10 +76,10 @@ class Execution:
 
         By default the items run here, one after another, each on the core's threads. Under
         `joblib.parallel_config(backend=...)` they run on that backend, on `n_jobs` threads each
-        (default one). Each worker then gets one batch, so that `shared` travels to it once; if
-        `shared` is None there is nothing to send, and every item is a task of its own.
+        (default: the worker's own). Each worker then gets one batch, so that `shared` travels to it
+        once; if `shared` is None there is nothing to send, and every item is a task of its own.
         """
-        workers = _backend_workers()
+        workers = backend_workers()
         with self.bar(label) as bar:
             if workers is None:
                 for done, item in enumerate(items):
@@ -89,12 +88,13 @@ class Execution:
                 return
             from joblib import Parallel, delayed
 
-            batches = _ranges(len(items), len(items) if shared is None else workers)
+            batches = _ranges(len(items), len(items) if shared is None else workers.count)
+            n_jobs = self.n_jobs or (1 if shared is None else workers.threads)
             tasks = (
-                delayed(_Batch(function, shared, items[batch.start : batch.stop], self.n_jobs))()
+                delayed(_Batch(function, shared, items[batch.start : batch.stop], n_jobs))()
                 for batch in batches
             )
-            answers = Parallel(n_jobs=workers, batch_size=1, return_as=_delivery())(tasks)
+            answers = Parallel(n_jobs=workers.count, batch_size=1, return_as=_delivery())(tasks)
             for answer, batch in zip(answers, batches, strict=True):
                 bar.show(batch.stop / len(items))
                 yield from answer
@@ -107,10 +107,10 @@ class _Batch:
     function: Callable[[Any, Any, _core.Control], Any]
     shared: Any
     items: Sequence[Any]
-    n_jobs: int | None
+    n_jobs: int
 
     def __call__(self) -> list[Any]:
-        control = _control(Execution(self.n_jobs or 1).threads, None)
+        control = _control(Execution(self.n_jobs).threads, None)
         token = _inside_task.set(True)
         try:
             return [self.function(self.shared, item, control) for item in self.items]
@@ -123,17 +123,20 @@ class _Bar:
 
     def __init__(self, label: str, progress: bool | None) -> None:
         self._label = label
-        self._wanted = _is_interactive() if progress is None else progress
+        self._progress = progress
         self._shown_from = time.monotonic() + (0 if progress else _QUIET_SECONDS)
         self._bar: Any = None
-        self.show(0)
+        if progress:
+            self.show(0)
 
-    def part(self, done: int, parts: int) -> Callable[[float], None] | None:
+    def part(self, done: int, parts: int) -> Callable[[float], None]:
         """The core's callback for the part that follows `done` of equal `parts`."""
-        return (lambda fraction: self.show((done + fraction) / parts)) if self._wanted else None
+        return lambda fraction: self.show((done + fraction) / parts)
 
     def show(self, fraction: float) -> None:
-        if not self._wanted or time.monotonic() < self._shown_from:
+        if time.monotonic() < self._shown_from:
+            return
+        if not (_is_interactive() if self._progress is None else self._progress):
             return
         if self._bar is None:
             from tqdm import tqdm
@@ -149,6 +152,18 @@ class _Bar:
             self._bar.close()
 
 
+@dataclass
+class _Call:
+    threads: int
+    bar: _Bar
+
+    def __enter__(self) -> _core.Control:
+        return _control(self.threads, self.bar.show)
+
+    def __exit__(self, *_: object) -> None:
+        self.bar.close()
+
+
 def _is_interactive() -> bool:
     return sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
 
@@ -162,8 +177,13 @@ def _ranges(count: int, parts: int) -> list[range]:
     return [range(*ends) for ends in pairwise(count * part // parts for part in range(parts + 1))]
 
 
-def _backend_workers() -> int | None:
-    """How many workers the user's joblib backend has; None if the user has set none."""
+class Workers(NamedTuple):
+    count: int
+    threads: int  # of each
+
+
+def backend_workers() -> Workers | None:
+    """The workers of the user's joblib backend; None if the user has set none."""
     if "joblib" not in sys.modules or _inside_task.get():
         return None
     from joblib.parallel import get_active_backend
@@ -172,7 +192,10 @@ def _backend_workers() -> int | None:
     # joblib makes its default backend anew for each request, and sets a nested one by itself.
     if backend is not get_active_backend()[0] or backend.nesting_level:
         return None
-    return max(1, int(backend.effective_n_jobs(n_jobs or -1)))
+    slots = max(1, int(backend.effective_n_jobs(n_jobs or -1)))
+    # Dask counts every thread as a worker, but the threads of one process can share the data.
+    threads = backend.client.nthreads() if hasattr(backend, "client") else None
+    return Workers(len(threads), min(threads.values())) if threads else Workers(slots, 1)
 
 
 def _delivery() -> str:

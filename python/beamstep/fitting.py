@@ -2,8 +2,6 @@
 
 from typing import Any, Unpack
 
-import numpy as np
-
 from beamstep import _core
 from beamstep.chunked import prepare_any
 from beamstep.execution import Execution
@@ -33,7 +31,7 @@ def fit(
 
 def model_of(design: Design, execution: Execution) -> Model:
     schema = design.schema
-    terms = np.delete(np.arange(len(schema.term_names)), [*schema.forced, *schema.excluded])
+    terms = sorted(set(range(len(schema.term_names))).difference(schema.forced, schema.excluded))
     with design.naming_errors(), execution.control("Fitting") as control:
-        (fitted,) = _core.fit_each(design.core(), [terms.tolist()], control)
+        (fitted,) = _core.fit_each(design.core(), [terms], control)
     return Model(schema, fitted, design.n_dropped, Training.keep(design, terms, execution))

@@ -38,7 +38,7 @@ def listing(items: Iterable[object], most: int = 8) -> str:
 
 
 def check_integer(value: object, name: str, minimum: int = 0, maximum: int = _LARGEST_COUNT) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+    if isinstance(value, bool) or not isinstance(value, (int, numbers.Integral)):
         raise TypeError(f"{name} must be an integer, not {value!r}.")
     whole = int(value)
     if whole < minimum:
@@ -64,7 +64,7 @@ def check_number(
     infinite: bool = False,
 ) -> float:
     """Check a number in [minimum, maximum]. `above` is a lower bound that it may not equal."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+    if isinstance(value, bool) or not isinstance(value, (float, int, numbers.Real)):
         raise TypeError(f"{name} must be a number, not {value!r}.")
     number = float(value)
     if math.isnan(number) or (math.isinf(number) and not infinite):
@@ -92,7 +92,7 @@ def check_flag(value: object, name: str) -> bool:
 
 def check_keywords(given: Mapping[str, object], known: Collection[str]) -> None:
     """Refuse what `**options` would otherwise swallow."""
-    unknown = [name for name in given if name not in known]
+    unknown = sorted(given.keys() - known)
     if unknown:
         raise TypeError(f"Unexpected keyword argument {listing(unknown)}.")
 

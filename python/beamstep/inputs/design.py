@@ -1,9 +1,9 @@
 """The encoded problem: a Schema says how a table becomes numbers, and a Design holds them."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -177,6 +177,7 @@ class Design:
     n_dropped: int = 0  # for missing values
     n_given: int = 0
     index: Any = None  # the labels of the user's rows, if they had any
+    owns_x: bool = False  # whether x was made in encoding, so that a result may take it over
 
     @property
     def n_rows(self) -> int:
@@ -225,23 +226,35 @@ class Design:
         given = np.asarray(rows)
         if given.ndim != 1 or given.dtype.kind not in "iu":
             raise TypeError(f"{name} must hold lists of whole row numbers.")
-        if ((given < 0) | (given >= self.n_given)).any():
+        if len(given) and not 0 <= given[given.argmin()] <= given[given.argmax()] < self.n_given:
             raise ValueError(f"{name} must hold row numbers from 0 to {self.n_given - 1}.")
-        position = np.full(self.n_given, -1, dtype=np.intp)
-        position[self.kept_rows] = np.arange(len(self.kept_rows))
-        renumbered: Rows = position[given]
-        return renumbered[renumbered >= 0]
+        renumbered: Rows = self._positions[given]
+        return renumbered if len(self.kept_rows) == self.n_given else renumbered[renumbered >= 0]
+
+    @cached_property
+    def _positions(self) -> Rows:
+        """Where each of the user's rows is in this design, or -1."""
+        positions = np.full(self.n_given, -1, dtype=np.intp)
+        positions[self.kept_rows] = np.arange(len(self.kept_rows))
+        return positions
 
     def check_finite(self) -> None:
         """Name the columns that hold NaN or infinity. Needed only where the core reads no x."""
         remedy = "Fill them, or pass missing='drop' to leave out the rows with NaN."
         check_finite(self.x, self.schema.column_names, self.kept_rows, remedy)
 
-    @contextmanager
-    def naming_errors(self) -> Iterator[None]:
+    def naming_errors(self) -> "_NamingErrors":
         """Turn the core's report of a NaN or an infinity into an error that names the columns."""
-        try:
-            yield
-        except _core.NonFiniteValueError:
-            self.check_finite()
-            raise
+        return _NamingErrors(self)
+
+
+@dataclass
+class _NamingErrors:
+    design: Design
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is _core.NonFiniteValueError:
+            self.design.check_finite()

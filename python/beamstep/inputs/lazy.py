@@ -4,12 +4,15 @@ import os
 import sys
 from typing import Any
 
+import numpy as np
+
 
 class _Pandas:
     def __getattr__(self, name: str) -> Any:
         import pandas
 
-        return getattr(pandas, name)
+        vars(self)[name] = getattr(pandas, name)
+        return vars(self)[name]
 
 
 pd = _Pandas()
@@ -17,7 +20,7 @@ pd = _Pandas()
 
 def is_pandas(values: object) -> bool:
     """Whether this is a Series or a DataFrame."""
-    return "pandas" in sys.modules and isinstance(values, pd.Series | pd.DataFrame)
+    return "pandas" in sys.modules and isinstance(values, (pd.Series, pd.DataFrame))
 
 
 def is_dask(values: object) -> bool:
@@ -26,6 +29,8 @@ def is_dask(values: object) -> bool:
 
 def is_chunked(X: object) -> bool:
     """Whether X is a Dask collection, an Arrow data set, or a path rather than a formula."""
+    if type(X) is np.ndarray:
+        return False
     if isinstance(X, str):
         return "~" not in X or X.startswith("~/") or os.path.exists(X)  # noqa: PTH110 (Path raises if long)
     arrow = sys.modules.get("pyarrow.dataset")

@@ -22,7 +22,7 @@ from beamstep.inputs.rows import check_weights, missing_by_column, read_per_row
 from beamstep.inputs.sample import Sample
 from beamstep.inputs.tables import Floats, Mask, Table, as_table, check_unique, row_labels
 from beamstep.inputs.terms import Terms, arrange_terms
-from beamstep.inputs.variables import Levels, find_missing
+from beamstep.inputs.variables import Levels, find_missing, has_missing
 
 
 class DataOptions(TypedDict, total=False):
@@ -44,8 +44,9 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
     table = _read_table(X, y, options.get("data"))
     index = row_labels(y) if table.index is None else table.index
 
-    given = {name: options.get(name) for name in ("weights", "offset")}
-    given = {name: values for name, values in given.items() if values is not None}
+    given = {
+        name: values for name in ("weights", "offset") if (values := options.get(name)) is not None
+    }
     responses = ("time", "event") if family == "cox" else ("y",)
     if not isinstance(X, str):
         given.update(zip(responses, split_response(y, family), strict=True))
@@ -79,9 +80,8 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
     check_informative(response, event, offset, family)
 
     schema = make_schema(family, encoder, terms, classes, response_names, given.get("offset"))
-    return Design(
-        schema, x, response, event, weights, offset, None, rows, sample.n_dropped, len(table), index
-    )
+    counts, owns_x = (sample.n_dropped, len(table)), x is not table.values and x.base is None
+    return Design(schema, x, response, event, weights, offset, None, rows, *counts, index, owns_x)
 
 
 def check_options(options: DataOptions) -> tuple[str, str]:
@@ -110,7 +110,7 @@ def make_schema(
     if isinstance(encoder, Formula) or encoder.levels:
         check_unique(column_names, "column")
         term_of_column = np.repeat(term_of_column, np.array(encoder.widths(), dtype=np.intp))
-    term_of_column.flags.writeable = False
+    term_of_column.setflags(write=False)
     return Schema(
         family=family,
         column_names=column_names,
@@ -181,7 +181,7 @@ def _encode_columns(
     excluded = [predictors[source] for source in terms.excluded_sources()]
     # The core finds a NaN among numbers as it reads them, which saves a pass.
     left_to_core = sample.policy == "error" and not any(
-        find_missing(table.column(name)).any() for name in table.other_than_numbers
+        map(has_missing, map(table.column, table.other_than_numbers))
     )
     missing = {} if left_to_core else missing_by_column(table)
     for name in excluded:

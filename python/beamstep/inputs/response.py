@@ -8,7 +8,7 @@ import numpy as np
 from beamstep.inputs.arguments import listing
 from beamstep.inputs.lazy import is_pandas
 from beamstep.inputs.tables import Floats, Mask, Rows
-from beamstep.inputs.variables import Levels, as_numbers, distinct, level_codes
+from beamstep.inputs.variables import Levels, all_finite, as_numbers, distinct, level_codes
 
 FAMILIES = ("gaussian", "binomial", "poisson", "negative_binomial", "multinomial", "cox")
 CLASS_FAMILIES = ("binomial", "multinomial")
@@ -66,14 +66,15 @@ def learn_classes(values: Any, family: str) -> Levels | None:
 
 def refuse_rows(wrong: Mask, values: Floats, rule: str, rows: Rows) -> None:
     """Name the first row that breaks a rule, by its position in the user's data."""
-    if wrong.any():
+    if np.count_nonzero(wrong):
         first = int(wrong.argmax())
         raise ValueError(f"{rule}, but row {rows[first]} has {values[first]:.15g}.")
 
 
 def finite_numbers(values: Any, name: str, rows: Rows) -> Floats:
     numbers = np.ascontiguousarray(as_numbers(values, name))
-    refuse_rows(~np.isfinite(numbers), numbers, f"{name} must be finite", rows)
+    if not all_finite(numbers):
+        refuse_rows(~np.isfinite(numbers), numbers, f"{name} must be finite", rows)
     return numbers
 
 
@@ -104,10 +105,10 @@ def check_informative(y: Floats, event: Floats | None, offset: Floats | None, fa
     """Refuse a training response that no term could explain."""
     if family == "gaussian":
         explained = y if offset is None else y - offset
-        if (explained == explained[0]).all():
+        if explained.argmin() == explained.argmax():  # each gives the first of equals
             subject = "y" if offset is None else "y minus the offset"
             raise ValueError(f"{subject} is constant ({explained[0]:g}): there is nothing to fit.")
-    elif family in COUNT_FAMILIES and not y.any():
+    elif family in COUNT_FAMILIES and not np.count_nonzero(y):
         raise ValueError("Every count in y is 0: there is nothing to fit.")
-    elif event is not None and not event.any():
+    elif event is not None and not np.count_nonzero(event):
         raise ValueError("y has no events: every time is censored. Its second column marks events.")

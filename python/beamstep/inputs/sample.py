@@ -8,7 +8,7 @@ import numpy as np
 
 from beamstep.inputs.rows import complete_rows
 from beamstep.inputs.tables import Mask, Rows, Table
-from beamstep.inputs.variables import as_numbers, find_missing
+from beamstep.inputs.variables import as_numbers, find_missing, has_missing
 
 
 @dataclass
@@ -29,10 +29,10 @@ class Sample:
 
     def drop_incomplete(self, missing: Mapping[str, Mask]) -> dict[str, Mask]:
         """Apply the policy to these missing values and the arguments'. Return all of them."""
-        own = {name: find_missing(values) for name, values in self.vectors.items()}
-        for name in own.keys() & missing.keys():
-            own[name] = own[name] | missing[name]
-        holes = {name: mask for name, mask in {**missing, **own}.items() if mask.any()}
+        holes = {name: mask for name, mask in missing.items() if mask.any()}
+        for name, values in self.vectors.items():
+            if has_missing(values):
+                holes[name] = find_missing(values) | holes.get(name, False)
         if holes:
             complete = complete_rows(holes, self.rows, self.policy)
             self.n_dropped += int((~complete).sum())

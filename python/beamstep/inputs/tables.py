@@ -21,7 +21,7 @@ MAX_CELLS = 500_000_000  # 4 GB: the most that sparse input, factors or a formul
 REAL_KINDS = "biuf"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Table:
     """A float64 array if all columns are numbers, and otherwise a frame. `names` names them."""
 
@@ -34,12 +34,16 @@ class Table:
         return len(self.values)
 
     def numbers(self) -> Floats:
-        return self.values if isinstance(self.values, np.ndarray) else _numbers(self.values)
+        if isinstance(self.values, np.ndarray):
+            return self.values
+        return _numbers(self.values, _dtypes(self.values))
+
+    @property
+    def other_than_numbers(self) -> list[str]:
+        return [] if isinstance(self.values, np.ndarray) else self._other_dtypes
 
     @cached_property
-    def other_than_numbers(self) -> list[str]:
-        if isinstance(self.values, np.ndarray):
-            return []
+    def _other_dtypes(self) -> list[str]:
         dtypes = zip(self.names, self.values.dtypes.tolist(), strict=True)
         return [name for name, dtype in dtypes if dtype.kind not in REAL_KINDS]
 
@@ -110,7 +114,7 @@ def as_table(X: Any, name: str = "X") -> Table:
         return X
     if type(X) is not np.ndarray:
         if is_pandas(X):
-            return _from_frame(pd.DataFrame(X), X.index)
+            return _from_frame(X if type(X) is pd.DataFrame else pd.DataFrame(X), X.index)
         refuse_chunked(X, name)
         polars = sys.modules.get("polars")
         if polars and isinstance(X, polars.DataFrame) and X.width:
@@ -165,25 +169,30 @@ def _from_frame(frame: Any, index: Any) -> Table:
     numbered = frame.columns.dtype.kind == "i" and sorted(labels) == list(range(len(labels)))
     names = tuple(f"x{label}" for label in labels) if numbered else tuple(map(str, labels))
     check_unique(names, "column")
-    if all(dtype.kind in REAL_KINDS for dtype in set(frame.dtypes.tolist())):
-        return Table(_numbers(frame), names, not numbered, index)
+    dtypes = _dtypes(frame)
+    if all(dtype.kind in REAL_KINDS for dtype in dtypes):
+        return Table(_numbers(frame, dtypes), names, not numbered, index)
     return Table(frame, names, not numbered, index)
 
 
-def _numbers(frame: Any) -> Floats:
+def _dtypes(frame: Any) -> set[Any]:
+    return set(frame.dtypes.to_numpy())
+
+
+def _numbers(frame: Any, dtypes: set[Any]) -> Floats:
     """The values of a frame of numbers, with NaN for what is missing."""
-    if all(isinstance(dtype, np.dtype) for dtype in set(frame.dtypes.tolist())):
+    if all(isinstance(dtype, np.dtype) for dtype in dtypes):
         return np.asarray(frame.to_numpy(np.float64))  # a view, where pandas holds one block
     return np.asarray(frame.to_numpy(np.float64, na_value=np.nan))
 
 
 def as_vector(values: Any, name: str) -> Any:
     """One value a row, as a NumPy array or a pandas array (which keeps categories)."""
-    if hasattr(values, "to_pandas"):
-        values = _sort_categories(pd.DataFrame(values.to_pandas()))
-    if is_pandas(values) and values.shape[1:] in ((), (1,)):
-        values = values.array if values.ndim == 1 else values.iloc[:, 0].array
     if type(values) is not np.ndarray:
+        if not is_pandas(values) and hasattr(values, "to_pandas"):
+            values = _sort_categories(pd.DataFrame(values.to_pandas()))
+        if is_pandas(values) and values.shape[1:] in ((), (1,)):
+            values = values.array if values.ndim == 1 else values.iloc[:, 0].array
         if "pandas" in sys.modules and isinstance(values, pd.api.extensions.ExtensionArray):
             return np.asarray(values) if type(values) is pd.arrays.NumpyExtensionArray else values
         if np.isscalar(values):

@@ -12,7 +12,7 @@ from beamstep.inputs.arguments import listing
 from beamstep.inputs.tables import check_unique
 
 
-@dataclass(frozen=True)
+@dataclass
 class Terms:
     """A source is a column of the user's table, or a term of the formula."""
 
@@ -37,9 +37,11 @@ def arrange_terms(
 ) -> Terms:
     """`parts` holds (source, a source that must enter first)."""
     names, of_source = _group(sources, groups)
-    pairs = {(int(of_source[whole]), int(of_source[part])) for whole, part in parts}
-    prerequisites = tuple(sorted(pair for pair in pairs if pair[0] != pair[1]))
-    if groups:
+    prerequisites: tuple[tuple[int, int], ...] = ()
+    if parts:
+        pairs = {(int(of_source[whole]), int(of_source[part])) for whole, part in parts}
+        prerequisites = tuple(sorted(pair for pair in pairs if pair[0] != pair[1]))
+    if parts and groups:
         _check_order_exists(prerequisites, names)
     if force is None and exclude is None:
         return Terms(names, of_source, prerequisites=prerequisites)

@@ -1,5 +1,6 @@
 """One column of the user's: numbers, or a factor and its indicator columns."""
 
+import math
 import re
 from typing import Any, TypeAlias
 
@@ -50,6 +51,19 @@ def as_numbers(values: Any, name: str) -> Floats:
             example = (odd if len(odd) else present).iloc[0]
             raise TypeError(f"{name} must hold real numbers, but it holds {plain(example)!r}.")
     return np.asarray(pd.Series(values).to_numpy(np.float64, na_value=np.nan))
+
+
+def all_finite(numbers: Floats) -> bool:
+    """Without a mask: a NaN counts as both the least and the greatest."""
+    return not len(numbers) or bool(
+        numbers[numbers.argmin()] > -np.inf and numbers[numbers.argmax()] < np.inf
+    )
+
+
+def has_missing(values: Any) -> bool:
+    if type(values) is np.ndarray and values.dtype.kind == "f" and len(values):
+        return math.isnan(values.flat[values.argmax()])  # a NaN counts as the greatest
+    return bool(find_missing(values).any())
 
 
 def find_missing(values: Any) -> Mask:
@@ -130,9 +144,10 @@ def _check_text(levels: Levels, counts: Rows, name: str) -> None:
 def level_codes(values: Any, levels: Levels, name: str, what: str = "level") -> Rows:
     """Return each value's position among the levels, or -1 where it is missing."""
     if isinstance(values, np.ndarray) and values.dtype.kind in REAL_KINDS:
-        found, codes = np.unique(values, return_inverse=True)
+        found = np.unique(values)
+        codes = found.searchsorted(values)
         if len(found) and np.isnan(found[-1]):
-            found, codes = found[:-1], np.where(np.isnan(values), -1, codes)
+            found = found[:-1]  # its code now reads the -1 below
     else:
         codes, found = pd.factorize(values)
     position = {level: place for place, level in enumerate(levels)}

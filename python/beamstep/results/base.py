@@ -103,11 +103,12 @@ class table(Generic[Table]):
         return vars(result)[self._key].copy()
 
 
-def _freeze(values: Iterable[object]) -> None:
+def _freeze(values: Iterable[Any]) -> None:
     for value in values:
-        if type(value) is np.ndarray:
+        kind = type(value)
+        if kind is np.ndarray:
             value.setflags(write=False)
-        elif type(value) is dict:
+        elif kind is dict:
             _freeze(value.values())
-        elif type(value) is tuple:
+        elif kind is tuple:
             _freeze(value)

@@ -64,7 +64,7 @@ class Beam(Result, SearchPlots):
             training=None,
         )
         notes = [OUT_OF_TIME] if forest.stop_reason == "time_limit" else []
-        if forest.perfect.any():
+        if np.count_nonzero(forest.perfect):
             notes.append(
                 perfect_note(schema.family, forest.variables(forest.perfect.argmax().item()))
             )

@@ -60,7 +60,7 @@ class Forest(Result, SearchPlots):
     ) -> Self:
         """Wrap a search's output. Its `warnings` are `notes`, and one on any perfect fit."""
         schema, arrays = design.schema, found["models"]
-        if arrays["perfect"].any():
+        if np.count_nonzero(arrays["perfect"]):
             smallest = labels.term_names(schema, _terms(arrays, int(arrays["perfect"].argmax())))
             notes = (*notes, perfect_note(schema.family, smallest))
         return cls(
@@ -73,7 +73,7 @@ class Forest(Result, SearchPlots):
             n_dropped=design.n_dropped,
             settings=settings,
             warnings=notes,
-            training=Training.keep(design, arrays["terms"], execution),
+            training=Training.keep(design, np.bincount(arrays["terms"]).nonzero()[0], execution),
         )
 
     def __len__(self) -> int:
@@ -115,7 +115,8 @@ class Forest(Result, SearchPlots):
         index = pd.RangeIndex(1, len(self.step_counts) + 1, name="step")
         names = ["parents", "candidates", "survivors", "cut"]
         frame = pd.DataFrame(self.step_counts, index=index, columns=names).astype({"cut": bool})
-        return frame.assign(best_score=pd.Series(self.scores).groupby(self.sizes).min())
+        best = pd.Series(self.scores).groupby(self.sizes).min()
+        return frame.assign(best_score=best.reindex(index))
 
     def terms(self, position: int) -> Integers:
         """The numbers of a model's terms, without the forced ones."""

@@ -111,12 +111,12 @@ class Model(Predictor):
         notes = []
         if self.perfect:
             notes.append(perfect_note(self.schema.family, self.variables))
-        elif self.unbounded:
+        elif len(self.fit["unbounded"]) and self.unbounded:
             notes.append(
                 f"The coefficients of {listed(self.unbounded)} are unbounded (quasi-separation). "
                 "The AIC is the limiting one, and their size means nothing."
             )
-        if self.aliased:
+        if len(self.fit["aliased"]):
             notes.append(f"Aliased with earlier columns, and set to 0: {listed(self.aliased)}.")
         return tuple(notes)
 

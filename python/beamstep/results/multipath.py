@@ -52,7 +52,7 @@ class MultiPathResult(Predictor, SearchPlots):
     @property
     def warnings(self) -> tuple[str, ...]:
         search, draws = self.forest.warnings, self.stability.warnings
-        if self.forest.perfect.any() and self.stability.n_perfect:
+        if self.stability.n_perfect and self.forest.perfect.any():
             # Each list ends with its note on perfect fits, and one cause gets one warning.
             return (*search[:-1], *draws[:-1], f"{search[-1]} {draws[-1]}")
         return (*search, *draws)

@@ -1,6 +1,6 @@
 """A result's private copy of the training rows, from which it fits models on demand."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -30,15 +30,19 @@ class Training(Frozen):
     execution: Execution
 
     @classmethod
-    def keep(cls, design: Design, terms: Integers, execution: Execution) -> Self:
+    def keep(cls, design: Design, terms: Iterable[int], execution: Execution) -> Self:
         """Copy the response and the columns of `terms` (which may repeat) and the forced terms."""
         schema = design.schema
-        used = np.full(len(schema.term_names), design.summary is not None)
-        used[terms] = used[list(schema.forced)] = True
-        columns = np.flatnonzero(used[schema.term_of_column])
-        vectors = (design.event, design.weights, design.offset)
-        event, weights, offset = (None if each is None else each.copy() for each in vectors)
-        x = _take_columns(design.x, columns) if design.summary is None else np.empty((0, 0))
+        used = {*schema.forced, *terms}
+        if design.summary is not None or len(used) == len(schema.term_names):
+            columns = np.arange(len(schema.column_names))
+            x = design.x if design.owns_x else design.x.copy("K")
+        else:
+            is_used = np.zeros(len(schema.term_names), dtype=bool)
+            is_used[list(used)] = True
+            columns = is_used[schema.term_of_column].nonzero()[0]
+            x = _take_columns(design.x, columns)
+        event, weights, offset = map(_copy, (design.event, design.weights, design.offset))
         return cls(columns, x, design.y.copy(), event, weights, offset, design.summary, execution)
 
     def fit_each(self, schema: Schema, term_sets: Sequence[Integers]) -> "list[_core.Fit]":
@@ -82,6 +86,10 @@ def training_rows(training: Training | None, columns: Integers) -> Rows:
         )
     x = _take_columns(training.x, np.searchsorted(training.columns, columns))
     return Rows(x, training.offset, Observed(training.y, training.event, training.weights))
+
+
+def _copy(values: Floats | None) -> Floats | None:
+    return None if values is None else values.copy()
 
 
 def _take_columns(x: Floats, columns: Integers) -> Floats:
