@@ -43,6 +43,13 @@ def canvas(ax: Axes | None, title: str, width: float = 5.0, height: float = 3.6)
     return ax
 
 
+def usable_width(ax: Axes | None, width: float) -> float:
+    """About how many inches wide the axes will be, if `canvas` is asked for this width."""
+    if isinstance(ax, Axes) and not isinstance(ax, Sheet):
+        return ax.bbox.width / ax.figure.dpi
+    return width - 0.2
+
+
 def nothing_to_draw(ax: Axes | None, title: str, reason: str) -> Axes:
     """Say why in place of the plot, so that a figure of several panels is still made."""
     ax = canvas(ax, title, height=1.4)

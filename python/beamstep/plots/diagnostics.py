@@ -7,7 +7,17 @@ from matplotlib.axes import Axes
 
 from beamstep import metrics
 from beamstep.inputs.arguments import check_integer
-from beamstep.plots.canvas import BLUE, COLOURS, GREY, INK, ORANGE, canvas, first_of, literal
+from beamstep.plots.canvas import (
+    BLUE,
+    COLOURS,
+    GREY,
+    INK,
+    ORANGE,
+    canvas,
+    first_of,
+    inches,
+    literal,
+)
 from beamstep.plots.fit import Groups, Outcome, calibration, outcomes, roc_curve
 from beamstep.plots.sources import wrong_type
 from beamstep.results.prediction import Mixture, Predictor
@@ -120,9 +130,9 @@ def plot_calibration(
     parts, source = _outcomes(result, X, y, weights, offset)
     shown = _commonest(parts)
     curves = [calibration(part, bins, schema.classes is not None) for part in shown]
-    horizon = curves[0].horizon
-    ax = _square(ax, f"Calibration, {source}")
-    for curve, name, colour in zip(curves, _class_labels(shown), COLOURS, strict=False):
+    horizon, names = curves[0].horizon, _class_labels(shown)
+    ax = _square(ax, f"Calibration, {source}", 0.6 + inches(names) if len(parts) > 1 else 0)
+    for curve, name, colour in zip(curves, names, COLOURS, strict=False):
         x = curve.predicted
         ax.vlines(x, curve.lower, curve.upper, color=colour, linewidth=1, alpha=0.5)
         ax.plot(x, curve.observed, "o-", color=colour, ms=4, linewidth=1.2, label=name)
@@ -139,7 +149,9 @@ def plot_calibration(
     ax.set(xlim=(min(ends), max(ends)), ylim=(min(ends), max(ends)))
     if len(parts) > 1:
         title = first_of(len(shown), len(parts), "classes")
-        ax.legend(loc="upper left", frameon=False, fontsize="small", title=title)
+        ax.legend(
+            loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize="small", title=title
+        )
     return ax
 
 
@@ -168,9 +180,9 @@ def _class_labels(parts: list[Outcome]) -> list[str]:
     return literal(("" if part.name is None else f"class {part.name}" for part in parts), 28)
 
 
-def _square(ax: Axes | None, title: str) -> Axes:
+def _square(ax: Axes | None, title: str, legend_inches: float = 0) -> Axes:
     """Axes for equal limits, with their diagonal."""
-    ax = canvas(ax, title, 3.6, 3.6)
+    ax = canvas(ax, title, 3.6 + legend_inches, 3.6)
     ax.set_box_aspect(1)
     ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1, transform=ax.transAxes)
     return ax

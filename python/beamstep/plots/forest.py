@@ -1,5 +1,6 @@
 """The search as a tree: each edge adds one term to a model."""
 
+import re
 from collections import defaultdict
 from itertools import pairwise
 from typing import Any
@@ -11,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
 from beamstep.inputs.arguments import check_integer
-from beamstep.plots.canvas import BLUE, GREY, INK, ORANGE, canvas, first_of, literal
+from beamstep.plots.canvas import BLUE, GREY, INK, ORANGE, canvas, first_of, literal, usable_width
 from beamstep.plots.sources import Featured, Search, featured, size_label
 from beamstep.results.forest import Forest
 
@@ -45,14 +46,12 @@ def plot_forest(
     step = np.clip(_CHARACTER_INCHES * (4 + max(map(len, names.values()), default=0)), 0.6, 1.5)
     title = "Branches of the search" + first_of(len(nodes), len(forest), "models")
     width = float(np.clip(step * (depth + 1), 5.4, 10))
-    keyed = sum(
-        len(name) * _CHARACTER_INCHES > 0.75 * width / (depth + 1) for name in names.values()
-    )
-    ax = canvas(
-        ax, title, width, 1.4 + 0.27 * (max(rows.values()) + 1) + 0.2 * keyed / (width // 3)
-    )
-    room = ax.bbox.width / ax.figure.dpi / (depth + 1) / _CHARACTER_INCHES
-    labels, key = _labels(names, int(room))
+    characters = usable_width(ax, width) / _CHARACTER_INCHES
+    labels, key = _labels(names, int(characters / (depth + 1)) - 1)
+    key_columns = max(1, int(characters / (max(map(len, key), default=0) + 6)))
+    row_inches = 0.4 if any("\n" in label for label in labels.values()) else 0.27
+    height = 1.4 + row_inches * (max(rows.values()) + 1) + 0.18 * len(key) / key_columns
+    ax = canvas(ax, title, width, height)
 
     edges: list[list[tuple[Any, int]]] = [
         [
@@ -85,7 +84,7 @@ def plot_forest(
             loc="upper left",
             bbox_to_anchor=(0, 0),
             bbox_transform=below,
-            ncols=max(1, int(room * (depth + 1) / (max(map(len, key), default=0) + 2))),
+            ncols=key_columns,
             frameon=False,
             fontsize=_LABEL_POINTS,
             handlelength=0.6,
@@ -98,8 +97,9 @@ def plot_forest(
 
 
 def is_tree(forest: Forest) -> bool:
-    """Whether the first model is the starting one, and every other has a parent."""
-    return bool(forest.sizes[0] == 0 and np.all(forest.arrays["parent"][1:] >= 0))
+    """Whether the first model is the starting one, and every other grew from a smaller one."""
+    sizes, parents = forest.sizes, forest.arrays["parent"][1:]
+    return bool(sizes[0] == 0 and np.all((parents >= 0) & (sizes[parents] == sizes[1:] - 1)))
 
 
 def _best_branches(models: Featured, branches: int, max_size: int) -> dict[int, list[int]]:
@@ -137,7 +137,11 @@ def _labels(names: dict[int, str], room: int) -> tuple[dict[int, str], list[str]
     """Each term's label, and the key to those that were replaced by a number."""
     labels, key = {}, list[str]()
     for term, label in zip(names, literal(names.values()), strict=True):
-        if len(label) > room:
+        # Two lines may do, if the name can be parted after a space or a punctuation mark.
+        cuts = [found.end() for found in re.finditer(r"[ _:.,-]", label[:room])]
+        if len(label) > room and cuts and len(label) - cuts[-1] <= room:
+            label = f"{label[: cuts[-1]]}\n{label[cuts[-1] :]}"
+        elif len(label) > room:
             key.append(f"[{len(key) + 1}] {label}")
             label = f"[{len(key)}]"
         labels[term] = label

@@ -27,6 +27,7 @@ from beamstep.plots.canvas import (
 from beamstep.plots.sources import Search, best_of_each_size, featured, size_label, wrong_type
 from beamstep.results.base import Floats, Integers
 from beamstep.results.beam import Beam
+from beamstep.results.model import Model
 from beamstep.results.path import LOSS_NAMES, Candidate, Path
 from beamstep.results.prediction import spread
 from beamstep.results.training import training_rows
@@ -134,7 +135,7 @@ def plot_coefficient_paths(
     top = check_integer(top, "top")
     trace = _path_trace(result) if isinstance(result, Path | Candidate) else _search_trace(result)
     schema, x = trace.schema, trace.complexity
-    if not trace.slopes.any():
+    if not np.nan_to_num(trace.slopes).any():
         return nothing_to_draw(ax, trace.title, "No model has a finite, nonzero coefficient.")
     names, rows = [schema.column_names[column] for column in trace.columns], trace.rows
     if X is not None:
@@ -144,10 +145,11 @@ def plot_coefficient_paths(
     if schema.classes and schema.family == "multinomial":
         names = [f"{name}: {label}" for name in names for label in schema.classes[1:]]
     curves = slopes.reshape(len(x), -1).T
-    order = np.argsort(-np.abs(curves).max(axis=1), kind="stable")
-    order = order[curves[order].any(axis=1)]
+    drawn = np.nan_to_num(curves)
+    order = np.argsort(-np.abs(drawn).max(axis=1), kind="stable")
+    order = order[drawn[order].any(axis=1)]
     # The legend lists the curves in the order in which they end.
-    named = sorted(order[:top], key=lambda curve: -curves[curve, -1])
+    named = sorted(order[:top], key=lambda curve: -drawn[curve, -1])
 
     labels = literal(names[curve] for curve in named)
     ax = canvas(ax, trace.title, 5.0 + inches(labels))
@@ -203,12 +205,19 @@ def _search_trace(result: Search) -> _Trace:
                 "Coefficient paths need the best model of each size, and a loaded result has no "
                 "rows to fit them to. Plot before saving, or save the forest by itself."
             )
-        fits = [(each.fit["columns"], each.fit["coefficients"]) for each in forest.fitted(best)]
+        fits = [(each.fit["columns"], _bounded(each)) for each in forest.fitted(best)]
         columns = np.unique(np.concatenate([own for own, _ in fits]))
         slopes = spread(fits, columns)[:, 1:]
+        if np.isnan(slopes).any():
+            title += ", where bounded"
         if forest.training is not None and forest.training.summary is None:
             rows = training_rows(forest.training, columns).x
     return _Trace(forest.schema, title, size_label(forest), sizes, columns, slopes, rows)
+
+
+def _bounded(model: Model) -> Floats:
+    """NaN for a coefficient with no finite optimum, whose size would flatten all the others."""
+    return np.where(np.isinf(model.variances), np.nan, model.fit["coefficients"])
 
 
 def _complexity_axis(ax: Axes, name: str, values: Floats | Integers) -> None:

@@ -16,6 +16,7 @@ from beamstep.results.forest import Forest
 from beamstep.results.multipath import MultiPathResult
 from beamstep.results.path import Candidate, Path
 from beamstep.results.plausible import PlausibleModels
+from beamstep.results.pooled import PooledBeam, PooledModel
 from beamstep.results.prediction import Predictor
 from beamstep.results.printing import Section
 from beamstep.results.stability import Stability
@@ -47,11 +48,12 @@ def contents(result: Result, held_out: dict[str, Any]) -> Contents:
     chapters: dict[str, list[Block]]
     if isinstance(result, MultiPathResult):
         plausible = result.plausible_models
+        grid = [plausible.grid_section()] if len(plausible) else []  # an empty set has it already
         chapters = {
             "Stability": [_stability(result), *result.stability.sections()],
             "Plausible models": [
                 *plausible.sections(),
-                *_grid(plausible),
+                *grid,
                 *_model_pictures(result),
             ],
             "Coefficients": list(_coefficients(plausible)),
@@ -84,10 +86,8 @@ def _stability(result: MultiPathResult | Stability) -> Picture:
 
 
 def _model_pictures(result: Search) -> Iterator[Picture]:
-    count = len(featured(result).positions)
-    if count:
+    if len(featured(result).positions) > 1:
         yield Picture(result.plot_model_map, "A cell is filled where the model holds the term.")
-    if count > 1:
         yield Picture(
             result.plot_overlap, "The share of terms that each pair of models has in common."
         )
@@ -105,13 +105,6 @@ def _coefficients(plausible: PlausibleModels) -> Iterator[Section]:
     heading = "The first plausible model" if len(plausible) else "The best model, not plausible"
     lines = (facts.lines[-1], *coefficients.lines, *model.warnings)
     yield replace(coefficients, heading=f"{heading}, with 95% intervals", lines=lines)
-
-
-def _grid(plausible: PlausibleModels) -> Iterator[Section]:
-    """The summary of an empty set has this table already."""
-    if len(plausible):
-        counts = plausible.grid().rename(index="{:g}".format, columns="Delta {:g}".format)
-        yield Section("Plausible models at other thresholds", table=counts)
 
 
 def _predictions(result: Result, held_out: dict[str, Any]) -> Iterator[Block]:
@@ -192,8 +185,10 @@ def _settings(result: Result) -> dict[str, Any]:
             return (
                 settings | result.forest.settings | {"odds": result.odds, "strict": result.strict}
             )
-        case Beam() | Path():
+        case Beam() | Path() | PooledBeam():
             return settings | result.origin.settings
         case Candidate():
             return settings | result.path.origin.settings | result.parameters
+        case PooledModel():
+            return settings | result.beam.origin.settings
     return settings

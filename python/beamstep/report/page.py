@@ -81,7 +81,7 @@ def _text(section: Section) -> dict[str, Any]:
 
 def _column(name: object, values: pd.Series) -> _Column:
     if values.dtype.kind == "f":
-        cells = _numbers(values.to_numpy(), is_p_value=name == "p_value")
+        cells = _numbers(values.to_numpy(), str(name))
     elif values.dtype.kind == "b":
         cells = ["yes" if value else "no" for value in values]
     else:
@@ -92,15 +92,18 @@ def _column(name: object, values: pd.Series) -> _Column:
     return _Column(name if isinstance(name, str) else "", cells, values.dtype.kind in "fiu")
 
 
-def _numbers(values: np.ndarray, is_p_value: bool) -> list[str]:
+def _numbers(values: np.ndarray, name: str) -> list[str]:
     """Three decimals, so that a column lines up, except where they would hide the value."""
+    is_p_value, largest = name == "p_value", 1e4 if name.endswith("_ratio") else 1e9
 
     def written(value: float) -> str:
         if np.isnan(value):
             return "\N{EN DASH}"
         if is_p_value and value < 0.001:
             return "< 0.001"
-        if abs(value) >= 1e9 or (abs(value) < 0.01 and value != round(value, 3) and not is_p_value):
+        if abs(value) >= largest or (
+            abs(value) < 0.01 and value != round(value, 3) and not is_p_value
+        ):
             return f"{value:.3g}"
         return f"{value:,.3f}"
 

@@ -122,9 +122,7 @@ class PlausibleModels(Predictor, SearchPlots):
     def sections(self) -> tuple[Section, ...]:
         """The models and their terms, or what to change if there are none, for a summary."""
         if not len(self):
-            counts = self.grid().rename("tau={:g}".format).rename(columns="Delta={:g}".format)
-            grid = Section("Number of plausible models at other thresholds", table=counts)
-            return Section("Plausible models", (self.advice(),)), grid
+            return Section("Plausible models", (self.advice(),)), self.grid_section()
         rule = f"within Delta={self.Delta:g} of the best {self.forest.criterion.upper()}"
         if self.term_stability is not None:
             rule += f", with mean stability at least tau={self.tau:g}"
@@ -138,6 +136,12 @@ class PlausibleModels(Predictor, SearchPlots):
             terms = self.variables.assign(weight=self.term_weights).round(3)
             sections.append(Section("Their terms", table=terms))
         return tuple(sections)
+
+    def grid_section(self) -> Section:
+        counts = self.grid().rename("tau={:g}".format).rename(columns="Delta={:g}".format)
+        return Section(
+            "Number of plausible models at other thresholds", table=counts.rename_axis(None)
+        )
 
     def advice(self) -> str:
         """For an empty set: the nearest tau and Delta that would keep a model."""
