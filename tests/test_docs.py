@@ -10,6 +10,7 @@ from matplotlib import pyplot
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+CODE = re.compile(r"```.*?```|`[^`]*`", re.DOTALL)
 LINK = re.compile(r"\]\((?!\w+:)([^)#\s]+)")
 
 
@@ -39,7 +40,7 @@ def test_links_and_images_exist():
     broken = [
         (page.name, target)
         for page in PAGES
-        for target in LINK.findall(BLOCK.sub("", page.read_text(encoding="utf-8")))
+        for target in LINK.findall(CODE.sub("", page.read_text(encoding="utf-8")))
         if not (page.parent / target).exists()
     ]
     assert broken == []
