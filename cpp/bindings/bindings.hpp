@@ -53,6 +53,8 @@ auto released(const Call& call) {
 Family family_named(const std::string& name);
 Resampling resampling_named(const std::string& name);
 
+void freeze(py::handle value);
+
 py::dict to_dict(const std::vector<Model>& models);
 py::dict to_dict(const Forest& forest);
 /// (the columns in use, rows x (1 + those columns) x predictors)

@@ -16,6 +16,17 @@ py::array_t<Value> field_of(const std::vector<Model>& models, Value Model::* fie
 
 }  // namespace
 
+// Every result does this as it is made, and in Python the walk costs as much as a small fit.
+void freeze(py::handle value) {
+  if (py::isinstance<py::dict>(value)) {
+    for (const auto& entry : py::reinterpret_borrow<py::dict>(value)) freeze(entry.second);
+  } else if (py::isinstance<py::tuple>(value)) {
+    for (const py::handle item : py::reinterpret_borrow<py::tuple>(value)) freeze(item);
+  } else if (py::isinstance<py::array>(value)) {
+    py::detail::array_proxy(value.ptr())->flags &= ~py::detail::npy_api::NPY_ARRAY_WRITEABLE_;
+  }
+}
+
 py::dict to_dict(const std::vector<Model>& models) {
   const py::ssize_t predictors = models.empty() ? 1 : models[0].coefficients.predictors;
   std::vector<int> terms;

@@ -149,6 +149,7 @@ void bind_summaries(py::module_& module) {
 }  // namespace
 
 void bind_all(py::module_& module) {
+  module.def("freeze", &freeze);
   bind_inputs(module);
   bind_multipath(module);
   bind_subsets(module);

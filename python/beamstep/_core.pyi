@@ -131,6 +131,9 @@ class Plausible(TypedDict):
 # (failure or "", deepest frontier as models x size terms, best first; holds a perfect fit)
 _Draw = tuple[str, _Integers, bool]
 
+def freeze(value: object) -> None:
+    """Make an array read-only, or every array within nested tuples and dicts."""
+
 def duplicate_terms(data: Data) -> list[tuple[int, int]]: ...
 def build_paths(data: Data, options: PathOptions, control: Control) -> Forest: ...
 def draw_counts(options: DrawOptions, rows: int, draw: int) -> _Integers: ...
@@ -145,7 +148,9 @@ def score_draws(
 ) -> tuple[_Floats, _Floats]:
     """Return pi and its Monte Carlo standard error, by term."""
 
-def plausible_models(models: Models, pi: ArrayLike | None, Delta: float, tau: float) -> Plausible: ...
+def plausible_models(
+    models: Models, pi: ArrayLike | None, Delta: float, tau: float
+) -> Plausible: ...
 def score_weights(scores: ArrayLike) -> _Floats: ...
 def beam_search(
     data: Data, width: int, max_size: int | None, scoring: Scoring, control: Control

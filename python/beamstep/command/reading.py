@@ -258,6 +258,6 @@ def check_no_totals(frame: Any) -> None:
         for name, value in last.items()
     )
     final, earlier = numbers.iloc[-1], numbers.iloc[:-1]
-    summed = np.isclose(final, earlier.sum(), rtol=1e-6) & (earlier.nunique() > 2) & (final != 0)
-    if labelled or (summed.any() and 2 * summed.sum() > final.notna().sum()):
+    summed = earlier.loc[:, np.isclose(final, earlier.sum(), rtol=1e-6) & (final != 0).to_numpy()]
+    if labelled or 2 * (summed.nunique() > 2).sum() > final.notna().sum():
         raise ValueError(f"Line {frame.index[-1]} looks like a row of totals. Delete it.")

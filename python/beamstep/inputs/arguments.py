@@ -90,10 +90,10 @@ def check_flag(value: object, name: str) -> bool:
     return bool(value)
 
 
-def check_keywords(given: Mapping[str, object], known: Collection[str]) -> None:
+def check_keywords(given: Mapping[str, object], known: set[str] | frozenset[str]) -> None:
     """Refuse what `**options` would otherwise swallow."""
-    unknown = sorted(given.keys() - known)
-    if unknown:
+    if not known.issuperset(given):
+        unknown = (name for name in given if name not in known)
         raise TypeError(f"Unexpected keyword argument {listing(unknown)}.")
 
 

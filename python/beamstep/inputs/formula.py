@@ -187,6 +187,12 @@ class Formula:
             start += widths[term]
         return matrix
 
+    def is_plain(self) -> bool:
+        """Whether each term is a column of numbers as it stands, so that nothing is computed."""
+        return all(len(term) == 1 for term in self.terms) and not (
+            self.unread or any(found.code or found.levels for found in self.variables)
+        )
+
     def _used(self, terms: Iterable[int]) -> list[int]:
         return sorted(
             {at for term in set(terms).difference(self.unread) for at in self.terms[term]}

@@ -64,7 +64,7 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
     else:
         encoder, terms, x = _encode_columns(sample, choose_predictors(table, given), options)
         parts = [sample.vectors[name] for name in responses]
-        response_names = tuple(name_of(given[name], name) for name in responses)
+        response_names = tuple(map(name_of, map(given.get, responses), responses))
         offset = None
 
     rows, vectors = sample.rows, sample.vectors
@@ -205,4 +205,6 @@ def _encode_formula(
     computed = values.keys() - sources
     if _drop_incomplete(sample, {name: find_missing(values[name]) for name in sorted(computed)}):
         learned, values = formula.learn(sample.table)
+    if learned.is_plain() and isinstance(sample.table.values, np.ndarray):
+        return learned, terms, sample.table.select(learned.term_names()).values
     return learned, terms, learned.assemble(values, len(sample.table))

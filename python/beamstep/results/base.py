@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, Generic, Self, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
+from beamstep import _core
 from beamstep.results.printing import Printout
 
 Floats = NDArray[np.float64]
@@ -26,7 +27,7 @@ class Frozen:
     """
 
     def __post_init__(self) -> None:
-        _freeze(vars(self).values())
+        _core.freeze(vars(self))
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -101,14 +102,3 @@ class table(Generic[Table]):
         if self._key not in vars(result):
             vars(result)[self._key] = self._build(result)
         return vars(result)[self._key].copy()
-
-
-def _freeze(values: Iterable[Any]) -> None:
-    for value in values:
-        kind = type(value)
-        if kind is np.ndarray:
-            value.setflags(write=False)
-        elif kind is dict:
-            _freeze(value.values())
-        elif kind is tuple:
-            _freeze(value)

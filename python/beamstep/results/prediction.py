@@ -146,7 +146,7 @@ def spread(members: Sequence[tuple[Integers, Floats]], columns: Integers) -> Flo
     """Lay each member's rows (the intercept, then its own columns) out over `columns`."""
     values = np.zeros((len(members), 1 + len(columns), members[0][1].shape[1]))
     for row, (own, own_values) in zip(values, members, strict=True):
-        row[np.r_[0, 1 + np.searchsorted(columns, own)]] = own_values
+        row[0], row[1 + columns.searchsorted(own)] = own_values[0], own_values[1:]
     return values
 
 
