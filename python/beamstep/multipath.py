@@ -219,9 +219,7 @@ def confusion_metrics(
 
 
 def forest_of(design: Design, paths: PathOptions, execution: Execution) -> Forest:
-    with design.naming_errors(), execution.control("Searching") as control:
-        found = _core.build_paths(design.core(), paths.core(design.schema.family), control)
-    return Forest.from_core(design, found, paths.settings(), execution, duplicate_notes(design))
+    return _wrap(design, _grow(design, paths, execution), paths, execution)
 
 
 def stability_of(
@@ -248,9 +246,20 @@ def multipath_of(
     execution: Execution,
 ) -> MultiPathResult:
     check_thresholds(Delta, tau)  # before the long part
-    forest = forest_of(design, paths, execution)
+    found = _grow(design, paths, execution)
     scores = stability_of(design, paths, draws, execution)
+    # Only now, so that its copy of the columns is not held beside the draws' working memory.
+    forest = _wrap(design, found, paths, execution)
     return MultiPathResult(PlausibleModels.of(forest, scores.scores, Delta, tau), scores)
+
+
+def _grow(design: Design, paths: PathOptions, execution: Execution) -> _core.Forest:
+    with design.naming_errors(), execution.control("Searching") as control:
+        return _core.build_paths(design.core(), paths.core(design.schema.family), control)
+
+
+def _wrap(design: Design, found: _core.Forest, paths: PathOptions, execution: Execution) -> Forest:
+    return Forest.from_core(design, found, paths.settings(), execution, duplicate_notes(design))
 
 
 def _search(

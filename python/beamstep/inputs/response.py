@@ -31,7 +31,8 @@ def split_response(y: Any, family: str) -> list[Any]:
     elif isinstance(y, tuple) or (isinstance(y, list) and y and isinstance(y[0], str)):
         parts = list(y)
     else:
-        parts = list(np.asarray(y).T) if np.ndim(y) == 2 else []
+        y = np.asarray(y)
+        parts = [y[:, column] for column in range(y.shape[1])] if y.ndim == 2 else []
     if len(parts) != 2:
         raise ValueError("For family='cox', y must have two columns: the time, then the event.")
     return parts
