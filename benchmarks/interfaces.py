@@ -1,0 +1,144 @@
+"""The same work through each interface, to show what the interface itself costs."""
+
+import contextlib
+import io
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import beamstep as bs
+from beamstep import _core, command
+from beamstep.inputs.response import CLASS_FAMILIES, FAMILIES
+from benchmarks.shapes import Shape
+from benchmarks.timing import Call, header, row, seconds, shown
+
+SOURCE = Path(__file__).parent
+BUDGET_SECONDS = 0.1
+SIZE = 5  # K for the pipeline, and max_size for the beam
+DRAWS = {Shape(200, 8): 100, Shape(20_000, 20): 3}
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One data set, in the form that each interface reads."""
+
+    family: str
+    draws: int
+    X: np.ndarray
+    y: np.ndarray
+    folder: Path
+
+    @property
+    def responses(self) -> list[str]:
+        return ["y", "event"] if self.family == "cox" else ["y"]
+
+    def frame(self) -> pd.DataFrame:
+        response = pd.DataFrame(self.y, columns=self.responses)
+        return pd.DataFrame(self.X).add_prefix("x").join(response)
+
+    def write(self) -> None:
+        self.frame().to_csv(self.folder / "data.csv", index=False)
+        np.append(self.X, self.y.T).tofile(self.folder / "data.bin")
+
+
+def interfaces() -> None:
+    program = build_embedded()
+    header(
+        "Each interface",
+        *("Job", "Family", "Shape", "C++", "Array", "Frame", "Formula", "Estimator", "Command"),
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        for shape, draws in DRAWS.items():
+            for family in FAMILIES:
+                problem = Problem(family, draws, *shape.draw(family), Path(folder))
+                problem.write()
+                for job, label in (("pipeline", f"pipeline, B = {draws}"), ("beam", "beam")):
+                    row(label, family, shape, *cells(problem, job, program))
+    example = [sys.executable, "-m", "beamstep", "example"]
+    start = seconds(partial(subprocess.run, example, check=True, capture_output=True), budget=0)
+    print(
+        f"\nSearches go to size {SIZE}. The command also reads a CSV file and prints a summary. "
+        f"Its cells leave out starting Python: a whole `beamstep example` takes {shown(start)}."
+    )
+
+
+def cells(problem: Problem, job: str, program: Path | None) -> list[str]:
+    """The times in the header's order, once the interfaces are seen to find the same best score."""
+    calls = [*function_calls(problem, job), estimator_call(problem, job)]
+    calls.append(command_call(problem) if job == "pipeline" else None)
+    times = [call and seconds(call, BUDGET_SECONDS) for call in calls]
+    embedded = None
+    if program:
+        embedded, score = run_embedded(program, problem, job)
+        np.testing.assert_allclose(score, calls[0]().forest.scores.min(), rtol=1e-9)
+    return ["none" if each is None else shown(each) for each in (embedded, *times)]
+
+
+def function_calls(problem: Problem, job: str) -> list[Call]:
+    """On an array, on a data frame and on a formula."""
+    if job == "beam":
+        run = partial(bs.beam_search, family=problem.family, max_size=SIZE)
+    else:
+        run = partial(
+            bs.multipath_aic, family=problem.family, K=SIZE, B=problem.draws, random_state=0
+        )
+    frame = problem.frame()
+    X, y = frame.drop(columns=problem.responses), frame[problem.responses].squeeze()
+    formula = "Surv(y, event) ~ ." if problem.family == "cox" else "y ~ ."
+    return [
+        partial(run, problem.X, problem.y),
+        partial(run, X, y),
+        partial(run, formula, data=frame),
+    ]
+
+
+def estimator_call(problem: Problem, job: str) -> Call | None:
+    if problem.family == "cox":
+        return None
+    if problem.family in CLASS_FAMILIES:
+        pipeline, beam = bs.MultiPathClassifier(), bs.BeamClassifier()
+    else:
+        kinds = (bs.MultiPathRegressor, bs.BeamRegressor)
+        pipeline, beam = (kind(family=problem.family) for kind in kinds)
+    pipeline.set_params(K=SIZE, B=problem.draws, random_state=0)
+    beam.set_params(size=SIZE)
+    return partial((beam if job == "beam" else pipeline).fit, problem.X, problem.y)
+
+
+def command_call(problem: Problem) -> Call:
+    words = ["select", str(problem.folder / "data.csv"), "--target=y", f"--family={problem.family}"]
+    words += [f"-K{SIZE}", f"-B{problem.draws}", "--seed=0"]
+    words += ["--event=event"] if problem.family == "cox" else []
+
+    def select() -> None:
+        with contextlib.redirect_stdout(io.StringIO()):
+            if command.main(words) != 0:
+                raise RuntimeError(f"beamstep {' '.join(words)} failed")
+
+    return select
+
+
+def build_embedded() -> Path | None:
+    """Build embedded.cpp at the extension's instruction level. The first time takes minutes."""
+    if shutil.which("cmake") is None:
+        return None
+    build = SOURCE.parent / "build" / "benchmarks"
+    settings = [f"-DBEAMSTEP_LEVEL={_core.instruction_level}", "-DCMAKE_BUILD_TYPE=Release"]
+    for step in (["-S", SOURCE, "-B", build, *settings], ["--build", build, "--config", "Release"]):
+        subprocess.run(["cmake", *step], check=True, stdout=subprocess.DEVNULL)
+    return build / "embedded"
+
+
+def run_embedded(program: Path, problem: Problem, job: str) -> tuple[float, float]:
+    """Return the time, which the program takes itself, and the best score."""
+    data = (problem.folder / "data.bin", *problem.X.shape, FAMILIES.index(problem.family))
+    words = (program, *data, job, SIZE, problem.draws, BUDGET_SECONDS)
+    duration, score = subprocess.check_output([str(word) for word in words]).split()
+    return float(duration), float(score)
