@@ -48,6 +48,7 @@ class Mixture(Frozen):
 
     def means(self, x: Floats, offset: Floats | None = None) -> Floats:
         """Predictions for encoded rows, whose columns are `self.columns`."""
+        x = np.asfortranarray(x)  # BLAS rounds differently in each layout
         family = self.schema.family
         if family == "gaussian":
             return _linear(self.mean_coefficients, x, offset)[:, 0]
