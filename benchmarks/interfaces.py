@@ -70,14 +70,16 @@ def interfaces() -> None:
 
 
 def cells(problem: Problem, job: str, program: Path | None) -> list[str]:
-    """The times in the header's order, once the interfaces are seen to find the same best score."""
-    calls = [*function_calls(problem, job), estimator_call(problem, job)]
+    """The times in the header's order, once C++ and the functions agree on the best score."""
+    functions = function_calls(problem, job)
+    calls = [*functions, estimator_call(problem, job)]
     calls.append(command_call(problem) if job == "pipeline" else None)
     times = [call and seconds(call, BUDGET_SECONDS) for call in calls]
     embedded = None
     if program:
         embedded, score = run_embedded(program, problem, job)
-        np.testing.assert_allclose(score, calls[0]().forest.scores.min(), rtol=1e-9)
+        scores = [call().forest.scores.min() for call in functions]
+        np.testing.assert_allclose(scores, score, rtol=1e-9)
     return ["none" if each is None else shown(each) for each in (embedded, *times)]
 
 

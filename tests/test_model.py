@@ -114,3 +114,18 @@ def test_a_request_without_meaning_is_refused(call, message):
     X, y = simple_problem("gaussian")
     with pytest.raises(ValueError, match=message):
         call(bs.fit(X, y), X, y)
+
+
+@pytest.mark.parametrize("form", ["array", "frame", "formula", "reordered", "transformed"])
+def test_a_model_neither_shares_nor_locks_the_users_rows(form):
+    values = np.random.default_rng(0).standard_normal((30, 4))
+    frame = pd.DataFrame(values, columns=["a", "b", "c", "y"], copy=False)
+    formulas = {"formula": "y ~ .", "reordered": "y ~ c + a + b", "transformed": "y ~ a + b + I(c)"}
+    if form in formulas:
+        model = bs.fit(formulas[form], data=frame)
+    else:
+        model = bs.fit(values[:, :3], values[:, 3]) if form == "array" else bs.fit(frame, "y")
+    rows = np.column_stack((np.ones(30), values[:, :3]))
+    expected = rows @ np.linalg.lstsq(rows, values[:, 3], rcond=None)[0]
+    values[:] = 0
+    assert_allclose(model.observed_and_predicted()[1], expected, atol=1e-12)
