@@ -108,16 +108,21 @@ def test_ctrl_c_stops_a_long_call_within_a_second(n_jobs):
         for call, family, rows, columns, options in [
             (bs.stability, "gaussian", 400, 60, dict(B=1_000_000)),
             (bs.build_paths, "multinomial", 20_000, 100, dict(delta=50)),
+            (bs.fit, "binomial", 4000, 1500, dict()),
+            (bs.best_subset, "gaussian", 500, 120, dict()),
+            (bs.bagged_stepwise, "gaussian", 500, 100, dict(B=100_000)),
+            (bs.complete_subsets, "gaussian", 500, 100, dict(max_subsets=1_000_000)),
+            (bs.pooled_beam, "gaussian", 300, 1000, dict(width=2000)),
         ]:
             X, y = simple_problem(family, rows, columns)
-            threading.Timer(0.3, interrupt).start()
+            threading.Timer(0.2, interrupt).start()
             try:
                 call(X, y, family=family, n_jobs={n_jobs}, **options)
             except KeyboardInterrupt:
                 print(time.monotonic() - sent)
     """)
     delays = [float(line) for line in printed.split()]
-    assert len(delays) == 2
+    assert len(delays) == 7
     assert max(delays) < 1
 
 

@@ -100,7 +100,7 @@ class Execution:
                 yield from answer
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)  # Dask's backend hashes a task, and prints it
 class _Batch:
     """A task that carries its data, so that a scheduler can rerun it if its worker dies."""
 
@@ -212,6 +212,15 @@ def memory_limit() -> int:
     if not setting.isdecimal() or not 0 < int(setting) < 2**63:
         raise ValueError(f"BEAMSTEP_MEMORY_LIMIT must be a number of bytes, not {setting!r}.")
     return int(setting)
+
+
+def require_memory(values: int, what: str, advice: str) -> None:
+    """Refuse a step in Python that would hold this many doubles, if they pass the limit."""
+    if 8 * values > (limit := memory_limit()):
+        raise ValueError(
+            f"{what} needs at least {8 * values >> 20:,} MiB of memory, and may use "
+            f"{limit >> 20:,} MiB. {advice}"
+        )
 
 
 @cache

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from beamstep import _core
+from beamstep.execution import require_memory
 from beamstep.inputs import Design
 from beamstep.results.base import Floats, Integers
 
@@ -19,10 +20,14 @@ _LEAST_GAIN = 1e-5
 
 # A column is explained by others when this share of its centred norm is left, as in the core.
 _ALIASED = 1e-7
+_LARGEST_SPREAD = 1e100  # squares of much larger values overflow
 # The error allowed in the conditions for an optimum, relative to the largest penalty.
 _OPTIMALITY = 1e-8
 # LARS compares penalties to an absolute 1e-7, so it gets a problem whose largest one is this.
 _LARS_SCALE = 1e6
+_MOST_SWEEPS = 100_000
+# Multiply-adds in one call of a library, which Ctrl-C can't interrupt.
+_WORK_AT_ONCE = 5_000_000_000
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,8 @@ class _Standardised:
         means += shifts
         table *= np.sqrt(shares)[:, None]
         scales = _norms(table)
+        if not scales.max() <= _LARGEST_SPREAD:
+            raise ValueError("Values of X and y must be at most 1e100 in size, so rescale them.")
         table /= np.where(scales > 0, scales, 1)
 
         fixed, rest = table[:, : len(forced)], table[:, len(forced) :]
@@ -92,9 +99,13 @@ class _Standardised:
 
 def lasso_path(design: Design, penalties: Floats | None) -> tuple[Floats, Integers, Floats]:
     """Return the penalties, the columns in use, and penalties x (1 + columns) coefficients."""
+    rows, count = design.x.shape
+    length = _PENALTY_COUNT if penalties is None else len(penalties)
+    # The standardised x; LARS's Gram matrix or copy of x, its factor and its knots; the solutions.
+    values = count * (rows + 4 * min(rows, count) + 5 * length)
+    require_memory(values, "The lasso", "Use fewer columns or penalties.")
     problem = _Standardised.of(design)
     x, y = problem.x, problem.y
-    count = design.x.shape[1]
     # glmnet scales the columns' penalty factors, 0 if forced and else 1, to a mean of 1.
     factor = count / max(1, count - len(problem.forced))
     largest = float(np.abs(y @ x).max(initial=0))
@@ -104,7 +115,7 @@ def lasso_path(design: Design, penalties: Floats | None) -> tuple[Floats, Intege
     if penalties is not None:
         return penalties, *problem.restore(_solve(x, y, penalties * factor, largest))
 
-    ratio = _SMALLEST_RATIO_WIDE if design.n_rows < count else _SMALLEST_RATIO_TALL
+    ratio = _SMALLEST_RATIO_WIDE if rows < count else _SMALLEST_RATIO_TALL
     grid = largest * ratio ** np.linspace(0, 1, _PENALTY_COUNT)
     solutions = _solve(x, y, grid, largest, problem.total)
     return grid[: len(solutions)] / factor, *problem.restore(solutions)
@@ -137,10 +148,8 @@ def _solve(
     among dependent columns. So each solution is checked, and descent repairs those that fail.
     """
     from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import lasso_path as descend
 
-    rows = len(y)
-    gram = x.T @ x if rows >= x.shape[1] else None
+    gram = _gram(x) if len(y) >= x.shape[1] else None
     covariances = y @ x
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -169,19 +178,49 @@ def _solve(
     for row in np.flatnonzero(~(errors.max(axis=1) <= _OPTIMALITY * largest)):
         if row >= length(slopes):
             break
-        solutions[row] = descend(
-            x,
-            y,
-            alphas=[penalties[row] / rows],
-            precompute=False if gram is None else gram,
-            Xy=None if gram is None else covariances,
-            coef_init=solutions[row - 1].copy() if row else None,
-            tol=1e-10,
-            max_iter=100_000,
-            copy_X=False,
-        )[1][:, 0]
+        start = solutions[row - 1] if row else np.zeros(x.shape[1])
+        solutions[row] = _descend(x, y, gram, covariances, penalties[row], start)
         slopes[row] = gradients(solutions[[row]])[0]
     return solutions[: length(slopes)]
+
+
+def _gram(x: Floats) -> Floats:
+    rows = max(256, _WORK_AT_ONCE // x.shape[1] ** 2)
+    gram = x[:rows].T @ x[:rows]
+    for first in range(rows, len(x), rows):
+        gram += x[first : first + rows].T @ x[first : first + rows]
+    return gram
+
+
+def _descend(
+    x: Floats, y: Floats, gram: Floats | None, covariances: Floats, penalty: float, start: Floats
+) -> Floats:
+    """Coordinate descent from `start`, some sweeps at a time."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import lasso_path as descend
+
+    # A sweep is limited by memory, so its multiply-adds are some twenty times slower.
+    sweeps = min(_MOST_SWEEPS, 2 + _WORK_AT_ONCE // (20 * (x if gram is None else gram).size))
+    for done in range(sweeps, _MOST_SWEEPS + sweeps, sweeps):
+        with warnings.catch_warnings():
+            if done < _MOST_SWEEPS:
+                warnings.simplefilter("ignore", ConvergenceWarning)
+            _, solutions, _, (taken,) = descend(
+                x,
+                y,
+                alphas=[penalty / len(y)],
+                precompute=False if gram is None else gram,
+                Xy=None if gram is None else covariances,
+                coef_init=start.copy(),
+                tol=1e-10,
+                max_iter=sweeps,
+                copy_X=False,
+                return_n_iter=True,
+            )
+        start = solutions[:, 0]
+        if taken < sweeps:
+            break
+    return start
 
 
 def _follow_lars(

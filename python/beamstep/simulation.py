@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from beamstep.execution import require_memory
 from beamstep.inputs.arguments import check_integer, check_number, seed_from
 
 _UNEQUAL_SIGNS = (-10.0, -6.0, -2.0, 2.0, 6.0, 10.0)
@@ -68,8 +69,10 @@ def simulate(
         raise ValueError(f"rho must lie strictly between -1 and 1, not {rho}.")
     if not 0 < snr < np.inf:
         raise ValueError(f"snr must be positive and finite, not {snr}.")
+    p = check_integer(p, "p", minimum=1)
+    require_memory(2 * (n + held_out) * p, "The simulation", "Use a smaller n or p.")
     beta = _coefficients(
-        check_integer(p, "p", minimum=1),
+        p,
         check_integer(pattern, "pattern", minimum=1, maximum=5),
         check_integer(sparsity, "sparsity", minimum=1),
     )

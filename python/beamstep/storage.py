@@ -9,14 +9,15 @@ from dataclasses import fields
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from types import SimpleNamespace, UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 import beamstep.results
 from beamstep.files import replacing
 from beamstep.inputs import Schema
-from beamstep.results.base import Frozen, Result
+from beamstep.results.base import Floats, Frozen, Integers, Result
 from beamstep.results.training import Training
 
 FORMAT_VERSION = 1
@@ -128,7 +129,7 @@ class _Reader:
         if kind is None:
             raise ValueError(f"{record['type']!r} is not a kind of result")
         value = kind(**{name: self._decode(saved) for name, saved in record["fields"].items()})
-        if not value._is_consistent():
+        if not _has_its_types(value) or not value._is_consistent():
             raise ValueError(f"the parts of its {kind.__name__} disagree")
         return value
 
@@ -157,6 +158,24 @@ class _Reader:
         if self._unread < 0:
             raise ValueError("its arrays overlap")
         return values.astype(values.dtype.newbyteorder("=")).reshape(shape)
+
+
+def _has_its_types(record: Frozen) -> bool:
+    # The core's dictionaries have types only in its stub.
+    core = SimpleNamespace(Fit=dict, Models=dict)
+    hints = get_type_hints(type(record), localns={"_core": core})
+    return all(_is_of(getattr(record, field.name), hints[field.name]) for field in fields(record))
+
+
+def _is_of(value: object, hint: Any) -> bool:
+    kind, members = get_origin(hint) or hint, get_args(hint)
+    if kind in (Union, UnionType):
+        return any(_is_of(value, member) for member in members)
+    if kind is tuple:
+        return isinstance(value, tuple) and all(_is_of(each, members[0]) for each in value)
+    if hint in (Floats, Integers):
+        return isinstance(value, np.ndarray) and value.dtype.kind == "if"[hint == Floats]
+    return isinstance(value, (int, float) if kind is float else kind)
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> bytes:

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from beamstep.execution import require_memory
 from beamstep.inputs.arguments import listing
 from beamstep.inputs.lazy import is_pandas, pd, refuse_chunked
 
@@ -18,6 +19,8 @@ Rows: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 
 MAX_CELLS = 500_000_000  # 4 GB: the most that sparse input, factors or a formula may expand to
+MAX_ROWS = 2_000_000_000  # as in the core
+MAX_COLUMNS = 10_000_000  # each has a name, so far fewer than the core takes
 REAL_KINDS = "biuf"
 
 
@@ -101,11 +104,12 @@ def check_unique(names: Sequence[str], what: str) -> None:
 
 
 def check_cells(rows: int, columns: int, cause: str) -> None:
+    matrix, advice = f"a dense {rows:,} x {columns:,} matrix", "Use fewer rows, columns or levels."
     if rows * columns > MAX_CELLS:
         raise ValueError(
-            f"{cause} would make a dense {rows:,} x {columns:,} matrix, past the limit of "
-            f"{MAX_CELLS:,} cells. Use fewer rows, columns or levels."
+            f"{cause} would make {matrix}, past the limit of {MAX_CELLS:,} cells. {advice}"
         )
+    require_memory(rows * columns, f"{cause} would make {matrix}, which", advice)
 
 
 def as_table(X: Any, name: str = "X") -> Table:
@@ -132,6 +136,11 @@ def as_table(X: Any, name: str = "X") -> Table:
         raise ValueError(
             f"{name} must have two dimensions (rows, columns), but its shape is {X.shape}. "
             "Reshape your data: .reshape(-1, 1) for one column, .reshape(1, -1) for one row."
+        )
+    if X.shape[0] > MAX_ROWS or X.shape[1] > MAX_COLUMNS:
+        raise ValueError(
+            f"{name} is {X.shape[0]:,} x {X.shape[1]:,}, past the limit of {MAX_ROWS:,} rows and "
+            f"{MAX_COLUMNS:,} columns."
         )
     if X.dtype.kind not in REAL_KINDS:
         return _from_frame(pd.DataFrame(X), None)

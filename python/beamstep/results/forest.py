@@ -209,6 +209,7 @@ class Forest(Result, SearchPlots):
             and are_positions(starts, len(self.arrays["terms"]) + 1)
             and are_positions(self.arrays["parent"] + 1, len(self) + 1)
             and bool(np.all(self.sizes >= 0))
+            and self.step_counts.shape[1:] == (4,)
             and all(model._is_consistent() for model in self.fitted(map(int, self.fits)))
         )
 

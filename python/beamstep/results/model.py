@@ -228,6 +228,7 @@ class Model(Predictor):
         reals = (self.aic, self.bic, self.log_likelihood, self.deviance, self.dispersion)
         return (
             all(isinstance(each, float) for each in (*reals, self.fit["observations"]))
+            and self.fit["observations"].is_integer()
             and isinstance(self.fit["rank"], int)
             and self.mixture._is_consistent()
             and self.fit["covariance"].shape == (count, count)

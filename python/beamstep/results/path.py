@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from beamstep import metrics
+from beamstep.execution import require_memory
 from beamstep.inputs import Design, Schema
 from beamstep.inputs.arguments import check_flag
 from beamstep.results import labels
@@ -75,6 +77,7 @@ class Path(Result):
     def coef(self) -> Floats:
         """Candidates x all columns; for multinomial, x the classes after the first."""
         shape = (len(self), len(self.schema.column_names), self.coefficients.shape[2])
+        require_memory(math.prod(shape), "coef", "Take one candidate with model(index).")
         slopes = np.zeros(shape)
         slopes[:, self.columns] = self.coefficients[:, 1:]
         slopes.setflags(write=False)
