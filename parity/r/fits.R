@@ -90,3 +90,10 @@ forward_step <- function(X, y, family, criterion, force = NULL, weights = NULL) 
   fit <- step(fit, reformulate(names(X)), direction = "forward", k = penalty, trace = 0)
   list(terms = attr(terms(fit), "term.labels"), aic = AIC(fit), score = AIC(fit, k = penalty))
 }
+
+# lm's own figures for the columns that it keeps.
+least_squares <- function(X, y) {
+  fit <- fit_model(X, y, "gaussian")
+  kept <- !is.na(coef(fit))
+  list(columns = names(X)[kept[-1]], coefficients = unname(coef(fit)[kept]), rss = deviance(fit))
+}
