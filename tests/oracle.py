@@ -1,18 +1,21 @@
-"""Multi-path selection the slow way: every candidate is refitted, and a draw repeats its rows.
+"""Selection the slow way: every candidate is refitted, and a draw repeats its rows.
 
 It follows docs/method.md, and shares no code with beamstep.
 """
 
 from dataclasses import dataclass
-from functools import cache
+from itertools import combinations, pairwise
 from math import comb, log
 
 import numpy as np
-from scipy import linalg, optimize, special
+
+from tests.likelihoods import FITTERS, count_maxima, separated_value
+
+DEFAULTS = {"K": None, "eps": 1e-6, "delta": 2.0, "L": 100, "separation": "keep"}
 
 
 class TieError(Exception):
-    """A decision turns on scores too close for this oracle to order."""
+    """A decision turns on scores that are neither equal nor far enough apart to order."""
 
 
 @dataclass(frozen=True)
@@ -41,143 +44,33 @@ class Fit:
     perfect: bool = False
 
 
+def orthonormal_design(rows, columns):
+    """The intercept, and a basis of the columns in the inner product of the weights."""
+    x = rows.X[:, columns]
+    x = x[:, (x != x[0]).any(axis=0)]
+    shares = rows.weights / rows.weights.sum()
+    x = x - shares @ x
+    x = x / np.sqrt(shares @ x**2)
+    _, lengths, directions = np.linalg.svd(x * np.sqrt(shares)[:, None], full_matrices=False)
+    kept = lengths > 1e-7
+    return np.column_stack([np.ones(len(x)), x @ (directions[kept].T / lengths[kept])])
+
+
 def fit(family, rows, columns):
     """The maximum likelihood, or its limit; None if no residual degree of freedom is left."""
-    x = rows.X[:, columns]
-    x = x[:, np.ptp(x, axis=0) > 0]
-    x = (x - x.mean(axis=0)) / x.std(axis=0)
-    basis = linalg.orth(x, rcond=1e-7) * len(x) ** 0.5 if x.size else x
-    rank = 1 + basis.shape[1]
+    if family == "cox":
+        # Rows censored before the first event are in no risk set, and give no column its rank.
+        at = rows.y[:, 0] >= rows.y[rows.y[:, 1] == 1, 0].min()
+        rows = Rows(rows.X[at], rows.y[at], rows.weights[at], rows.offset[at], rows.distinct)
+    design = orthonormal_design(rows, columns)
+    rank = design.shape[1]
     if rows.distinct <= rank:
         return None
-    design = basis if family == "cox" else np.column_stack([np.ones(len(x)), basis])
-    value, parameters = FITTERS[family](design, rows)
-    # These likelihoods are at most 1, and approach it only under complete separation.
-    perfect = family in ("binomial", "multinomial", "cox") and value > -1e-8
-    return Fit(0.0 if perfect else value, parameters, rank, perfect)
-
-
-def _maximise(derivatives, start):
-    """Newton's method with step halving, on a concave function."""
-    point, (value, gradient, curvature) = start, derivatives(start)
-    for _ in range(200 if start.size else 0):
-        step = np.linalg.lstsq(curvature, gradient, rcond=1e-15)[0]
-        if gradient @ step < 1e-12:
-            break
-        for halvings in range(40):
-            with np.errstate(all="ignore"):
-                trial = derivatives(point + step / 2**halvings)
-            if trial[0] > value and np.isfinite(trial[0]) and np.isfinite(trial[2]).all():
-                point, (value, gradient, curvature) = point + step / 2**halvings, trial
-                break
-        else:
-            break
-    return point, value
-
-
-def _gaussian(design, rows):
-    root = np.sqrt(rows.weights)
-    target = (rows.y - rows.offset) * root
-    scaled = design * root[:, None]
-    rss = np.sum((target - scaled @ np.linalg.lstsq(scaled, target, rcond=None)[0]) ** 2)
-    count = len(target)
-    value = -count / 2 * (log(2 * np.pi * rss / count) + 1) + np.log(rows.weights).sum() / 2
-    return value, design.shape[1] + 1
-
-
-def _classes(design, rows, classes):
-    """Multinomial logit against class 0. Binomial is the case of two classes."""
-    observed = np.eye(classes)[rows.y.astype(int)]
-    size = design.shape[1] * (classes - 1)
-
-    def derivatives(point):
-        linear = design @ point.reshape(-1, classes - 1) + rows.offset[:, None]
-        logs = special.log_softmax(np.column_stack([np.zeros(len(linear)), linear]), axis=1)
-        chance = np.exp(logs)[:, 1:]
-        spread = chance[:, :, None] * (np.eye(classes - 1) - chance[:, None, :])
-        weighted = design * rows.weights[:, None]
-        return (
-            rows.weights @ (logs * observed).sum(axis=1),
-            (weighted.T @ (observed[:, 1:] - chance)).ravel(),
-            np.einsum("ia,ib,ikl->akbl", weighted, design, spread).reshape(size, size),
-        )
-
-    return _maximise(derivatives, np.zeros(size))[1], size
-
-
-def _count_terms(linear, rows, excess):
-    """The log-likelihood with variance mu + excess mu^2, which is Poisson's at excess 0."""
-    y, mean = rows.y, np.exp(linear)
-    rising = np.r_[0, np.cumsum(np.log1p(excess * np.arange(y.max())))][y.astype(int)]
-    tail = (y + 1 / excess) * np.log1p(excess * mean) if excess else mean
-    return rows.weights @ (rising + y * linear - tail - special.gammaln(y + 1))
-
-
-def _counts(design, rows, excess, start):
-    def derivatives(point):
-        linear = design @ point + rows.offset
-        mean = np.exp(linear)
-        curvature = rows.weights * mean * (1 + excess * rows.y) / (1 + excess * mean) ** 2
-        gradient = design.T @ (rows.weights * (rows.y - mean) / (1 + excess * mean))
-        return _count_terms(linear, rows, excess), gradient, design.T * curvature @ design
-
-    return _maximise(derivatives, start)
-
-
-def _poisson(design, rows):
-    return _counts(design, rows, 0, np.zeros(design.shape[1]))[1], design.shape[1]
-
-
-def _negative_binomial(design, rows):
-    """Alternate between the coefficients and 1 / theta, from the Poisson fit."""
-    point, best = _counts(design, rows, 0, np.zeros(design.shape[1]))
-    for _ in range(200):
-        excess = (
-            optimize.minimize_scalar(
-                lambda root, linear: -_count_terms(linear, rows, root**2),
-                args=(design @ point + rows.offset,),
-                bounds=(0, 30),
-                options={"xatol": 1e-9},
-            ).x
-            ** 2
-        )
-        point, value = _counts(design, rows, excess, point)
-        gain, best = value - best, max(value, best)
-        if gain < 1e-11:
-            break
-    return best, design.shape[1] + 1
-
-
-def _cox(design, rows):
-    """Efron: the l-th of d tied events faces the risk set less l / d of each of them."""
-    time, event = rows.y[:, 0], rows.y[:, 1] == 1
-    tied = (time[event, None] == time) & event
-    order = np.tril(tied[:, event], -1).sum(axis=1)
-    at_risk = (time >= time[event, None]) - tied * (order / tied.sum(axis=1))[:, None]
-    mean_weight = tied @ rows.weights / tied.sum(axis=1)
-
-    def derivatives(point):
-        linear = design @ point + rows.offset
-        total = special.logsumexp(linear, b=at_risk * rows.weights, axis=1)
-        share = at_risk * rows.weights * np.exp(np.where(at_risk > 0, linear - total[:, None], 0))
-        means, exposure = share @ design, mean_weight @ share
-        return (
-            (rows.weights * event) @ linear - mean_weight @ total,
-            design.T @ (rows.weights * event - exposure),
-            design.T * exposure @ design - means.T * mean_weight @ means,
-        )
-
-    return _maximise(derivatives, np.zeros(design.shape[1]))[1], design.shape[1]
-
-
-FITTERS = {
-    "gaussian": _gaussian,
-    "binomial": lambda design, rows: _classes(design, rows, 2),
-    "multinomial": lambda design, rows: _classes(design, rows, int(rows.y.max()) + 1),
-    "poisson": _poisson,
-    "negative_binomial": _negative_binomial,
-    "cox": _cox,
-}
+    with np.errstate(all="ignore"):
+        value, parameters = FITTERS[family](design[:, 1:] if family == "cox" else design, rows)
+    limit = separated_value(family, rows)
+    perfect = limit is not None and value > limit - 1e-8
+    return Fit(limit if perfect else value, parameters, rank, perfect)
 
 
 def criterion_value(problem, rows, fitted, size):
@@ -197,100 +90,158 @@ def candidates(problem):
     return [name for name in problem.terms if name not in (*problem.force, *problem.exclude)]
 
 
-def can_start(problem, rows):
-    """Whether the response varies enough to fit the starting model."""
-    if problem.family == "cox":
-        return rows.y[:, 1].any()
-    if problem.family in ("binomial", "multinomial"):
-        return set(rows.y) == set(Rows.of(problem).y)
-    return np.ptp(rows.y - rows.offset) > 0 if problem.family == "gaussian" else rows.y.any()
-
-
-def frontiers(problem, draw=None):
-    """[{added terms: score}] by size, from the starting model. Empty if that can't be fitted."""
-    rows = Rows.of(problem, draw)
-    options = {"K": None, "eps": 1e-6, "delta": 2.0, "L": 100, "separation": "keep"}
-    options |= problem.search
-    most = min(len(candidates(problem)), 10) if options["K"] is None else options["K"]
-
-    @cache
-    def fitted(terms):
-        columns = [column for name in (*problem.force, *terms) for column in problem.terms[name]]
-        return fit(problem.family, rows, columns)
-
-    def score(terms):
-        model = fitted(terms)
-        if model is None or (model.perfect and options["separation"] == "exclude"):
-            return None
-        return criterion_value(problem, rows, model, len(terms))
-
-    if not can_start(problem, rows) or score(frozenset()) is None:
-        return []
-    found = [{frozenset(): score(frozenset())}]
-    while len(found) <= most:
-        survivors = {}
-        for parent, parent_score in found[-1].items():
-            if fitted(parent).perfect:
-                continue
-            children = {
-                child: score(child)
-                for child in (parent | {name} for name in candidates(problem) if name not in parent)
-                if score(child) is not None and fitted(child).rank > fitted(parent).rank
-            }
-            survivors |= _surviving(children, parent_score, options["eps"], options["delta"])
-        ranked = sorted(survivors, key=survivors.get)
-        if options["L"] is not None and len(ranked) > options["L"]:
-            _require_gap(survivors[ranked[options["L"]]], survivors[ranked[options["L"] - 1]])
-        if not ranked:
-            break
-        found.append({terms: survivors[terms] for terms in ranked[: options["L"]]})
-    return found
-
-
-def _surviving(children, parent_score, eps, delta):
-    best = min(children, key=children.get, default=None)
-    for child, score in children.items():
-        _require_gap(parent_score - score, eps)
-        if child != best:
-            _require_gap(score, children[best] + delta)
-    return {
-        child: score
-        for child, score in children.items()
-        if parent_score - score >= eps and score <= children[best] + delta
-    }
-
-
-def _require_gap(first, second):
-    if abs(first - second) < 1e-7:
+def compare(first, second):
+    """-1, 0 or 1. Scores that differ by rounding are equal."""
+    gap, size = abs(first - second), abs(first)
+    if gap < 2e-10 + 2e-14 * size:
+        return 0
+    if gap < 1e-7 + 1e-11 * size:
         raise TieError
+    return 1 if first > second else -1
+
+
+class Search:
+    """The searches of one set of rows. A model is a frozenset of the terms that it adds."""
+
+    def __init__(self, problem, draw=None):
+        self.problem, self.draw, self.rows = problem, draw, Rows.of(problem, draw)
+        self.options = DEFAULTS | problem.search
+        self.candidates = candidates(problem)
+        self._fits = {}
+
+    def fitted(self, terms):
+        if terms not in self._fits:
+            self._fits[terms] = fit(self.problem.family, self.rows, self._columns(terms))
+        return self._fits[terms]
+
+    def met_several_maxima(self):
+        """Whether a model fitted so far has a likelihood with more than one local maximum."""
+        with np.errstate(all="ignore"):
+            return self.problem.family == "negative_binomial" and any(
+                count_maxima(orthonormal_design(self.rows, self._columns(terms)), self.rows) > 1
+                for terms, model in self._fits.items()
+                if model
+            )
+
+    def score(self, terms):
+        """None if the model is rejected."""
+        model = self.fitted(terms)
+        if model is None or (model.perfect and self.options["separation"] == "exclude"):
+            return None
+        return criterion_value(self.problem, self.rows, model, len(terms))
+
+    def can_start(self):
+        """Whether the starting model can be fitted."""
+        family, rows = self.problem.family, self.rows
+        if rows.distinct < 2:
+            return False
+        if family == "cox":
+            varies = rows.y[:, 1].any()
+        elif family in ("binomial", "multinomial"):
+            varies = len(set(rows.y)) > 1
+        else:
+            varies = np.ptp(rows.y - rows.offset) > 0 if family == "gaussian" else rows.y.any()
+        return bool(varies) and self.score(frozenset()) is not None
+
+    def frontiers(self):
+        """Multi-path selection: [{model: score}] by size, best first."""
+        K, eps, delta, L = (self.options[name] for name in ("K", "eps", "delta", "L"))
+
+        def surviving(parent):
+            children = {} if self.fitted(parent).perfect else self._children(parent)
+            best = min(children.values(), default=0)
+            return [
+                child
+                for child, score in children.items()
+                if compare(score, self.score(parent) - eps) < 0
+                and compare(score, best + delta) <= 0
+            ]
+
+        return self._grow(surviving, 10 if K is None else K, L)
+
+    def beam(self, width, max_size):
+        """[{model: score}] by size, best first."""
+        return self._grow(self._children, max_size, width)
+
+    def all_subsets(self, max_size):
+        """{model: score} of each subset that an exact search may list."""
+        if self.problem.family != "gaussian":
+            sizes = self._grow(self._children, max_size, None)
+            return {terms: score for size in sizes for terms, score in size.items()}
+        return {
+            terms: self.score(terms)
+            for size in range(max_size + 1)
+            for terms in map(frozenset, combinations(self.candidates, size))
+            if all(self._may_enter(name, terms) for name in terms)
+            and self.score(terms) is not None
+            and all(self._adds_rank(name, terms) for name in terms)
+        }
+
+    def _columns(self, terms):
+        names = (*self.problem.force, *sorted(terms))
+        return [column for name in names for column in self.problem.terms[name]]
+
+    def _parts(self, name):
+        return set(self.problem.prerequisites.get(name, ()))
+
+    def _may_enter(self, name, terms):
+        return self._parts(name) <= terms | set(self.problem.force)
+
+    def _adds_rank(self, name, terms):
+        others = frozenset(other for other in terms if name not in self._parts(other))
+        return self.fitted(others).rank > self.fitted(others - {name}).rank
+
+    def _children(self, parent):
+        names = (name for name in self.candidates if name not in parent)
+        return {
+            child: score
+            for child in (parent | {name} for name in names if self._may_enter(name, parent))
+            if (score := self.score(child)) is not None
+            and self.fitted(child).rank > self.fitted(parent).rank
+        }
+
+    def _grow(self, surviving, steps, width):
+        """Among equal scores the better parent wins, and then the earlier term."""
+        found = [{frozenset(): self.score(frozenset())}]
+        while len(found) <= steps:
+            arrivals = list(dict.fromkeys(child for at in found[-1] for child in surviving(at)))
+            if not arrivals:
+                break
+            scores = {child: self.score(child) for child in arrivals}
+            level = {}
+            for lower, higher in pairwise(sorted(scores.values()) if width else ()):
+                if compare(lower, higher) == 0:
+                    level[higher] = level.get(lower, lower)
+            ranked = sorted(arrivals, key=lambda child: level.get(scores[child], scores[child]))
+            found.append({child: scores[child] for child in ranked[:width]})
+        return found
+
+
+def with_forced(problem, sizes):
+    """{all of a model's terms, the forced ones too: its score}."""
+    return {terms | set(problem.force): score for size in sizes for terms, score in size.items()}
 
 
 def forest(problem):
-    """{all of a model's terms, the forced ones too: its score}."""
-    return {
-        terms | set(problem.force): score
-        for frontier in frontiers(problem)
-        for terms, score in frontier.items()
-    }
+    return with_forced(problem, Search(problem).frontiers())
 
 
-def stability(problem, draws):
-    """{term: pi}, and the number of draws that succeeded."""
-    deepest = [found[-1] for draw in draws if (found := frontiers(problem, draw))]
+def stability(problem, searches):
+    """{term: pi} from a Search of each draw, and the number of draws that succeeded."""
+    deepest = [search.frontiers()[-1] for search in searches if search.can_start()]
     shares = {
         name: np.mean([np.mean([name in terms for terms in frontier]) for frontier in deepest])
-        for name in problem.terms
+        for name in (problem.terms if deepest else ())
     }
     return shares | dict.fromkeys(problem.force, 1.0), len(deepest)
 
 
 def plausible(problem, scores, pi, Delta, tau):
-    """The plausible models among the forest's `scores`, best first."""
-    kept = []
-    for terms in sorted(scores, key=scores.get):
-        added = [pi[name] for name in terms if name not in problem.force]
-        if added:
-            _require_gap(np.mean(added), tau)
-        if scores[terms] <= min(scores.values()) + Delta and (not added or np.mean(added) >= tau):
-            kept.append(terms)
-    return kept
+    """The plausible models among the forest's `scores`."""
+    return {
+        terms
+        for terms, score in scores.items()
+        if compare(score, min(scores.values()) + Delta) <= 0
+        if not (added := [pi[name] for name in terms if name not in problem.force])
+        or compare(np.mean(added), tau) >= 0
+    }

@@ -9,7 +9,10 @@ FAMILIES = ("gaussian", "binomial", "poisson", "negative_binomial", "multinomial
 
 @dataclass
 class Problem:
-    """`terms` maps each term's name to its columns of X. Cox's y has two columns."""
+    """`terms` maps each term's name to its columns of X. Cox's y has two columns.
+
+    `table`, if given, is what a user would pass: X before factors and interactions are expanded.
+    """
 
     family: str
     X: np.ndarray
@@ -20,12 +23,25 @@ class Problem:
     force: tuple = ()
     exclude: tuple = ()
     search: dict = field(default_factory=dict)
+    prerequisites: dict = field(default_factory=dict)
+    table: object = None
+
+    def arguments(self):
+        """X, y and the data options. Interactions need a formula."""
+        if not self.prerequisites:
+            X = self.X if self.table is None else self.table
+            return {"X": X, "y": self.y, **self.data_options()}
+        if self.family == "cox":
+            left, data = "Surv(t, e)", self.table.assign(t=self.y[:, 0], e=self.y[:, 1])
+        else:
+            left, data = "y", self.table.assign(y=self.y)
+        return {"X": f"{left} ~ {' + '.join(self.terms)}", "data": data, **self.data_options()}
 
     def data_options(self):
         groups = {
             name: [f"x{column}" for column in columns]
             for name, columns in self.terms.items()
-            if len(columns) > 1
+            if name == "group"
         }
         return {
             "family": self.family,
@@ -66,6 +82,18 @@ def simple_problem(family, rows=150, columns=6, seed=0):
     return X, response(family, X[:, :3] @ [1.0, -0.7, 0.3], random)
 
 
+def random_search(random):
+    criterion = str(random.choice(["aic", "aic", "aicc", "bic", "ebic"]))
+    return {
+        "K": int(random.integers(0, 5)) if random.random() < 1 / 3 else None,
+        "eps": float(random.choice([1e-6, 1e-6, 0.5])),
+        "delta": float(random.choice([0, 2, 2, 8])),
+        "L": [1, 3, 100, None][random.integers(4)],
+        "criterion": criterion,
+        "ebic_gamma": 0.5 if criterion == "ebic" and random.random() < 1 / 3 else 1.0,
+    }
+
+
 def random_problem(seed, family):
     """Correlated columns of any scale. Each option is on in about a third of the problems."""
     random = np.random.default_rng([seed, FAMILIES.index(family)])
@@ -86,15 +114,7 @@ def random_problem(seed, family):
     if sometimes():
         terms["group"] = terms.pop("x1") + terms.pop("x3")
     names = random.permutation(list(terms)).tolist()
-    criterion = str(random.choice(["aic", "aic", "aicc", "bic", "ebic"]))
-    search = {
-        "K": int(random.integers(0, 5)) if sometimes() else None,
-        "eps": float(random.choice([1e-6, 1e-6, 0.5])),
-        "delta": float(random.choice([0, 2, 2, 8])),
-        "L": [1, 3, 100, None][random.integers(4)],
-        "criterion": criterion,
-        "ebic_gamma": 0.5 if criterion == "ebic" and sometimes() else 1.0,
-    }
+    search = random_search(random)
     return Problem(
         family,
         X,

@@ -8,28 +8,13 @@ import pytest
 import beamstep as bs
 from tests import oracle
 from tests.problems import FAMILIES, Problem, random_problem, simple_problem
+from tests.soundness import check_multipath, check_problem, scores_by_set
 
 pytestmark = pytest.mark.filterwarnings("ignore::beamstep.BeamstepWarning")
 
 
-def scores_by_set(forest):
-    models = forest.all_models
-    return dict(zip(map(frozenset, models["variables"]), models["score"], strict=True))
-
-
 def compare_with_oracle(problem, draws):
-    """Check all three stages. Raises oracle.TieError where the oracle can't decide."""
-    expected = oracle.forest(problem)
-    pi, successful = oracle.stability(problem, draws)
-    result = bs.multipath_aic(problem.X, problem.y, **problem.options(), resamples=draws, tau=0.47)
-
-    assert scores_by_set(result.forest) == pytest.approx(expected, rel=0, abs=1e-6)
-    assert result.stability.n_successful == successful
-    assert dict(result.stability.pi) == pytest.approx(pi, rel=0, abs=1e-9)
-    plausible = [frozenset(terms) for terms in result.plausible_models.models["variables"]]
-    assert plausible == oracle.plausible(problem, expected, pi, Delta=2, tau=0.47)
-    best = result.forest.all_models["score"].argmin()
-    assert result.forest.model(best).aic == pytest.approx(result.forest.all_models["aic"][best])
+    check_multipath(oracle.Search(problem), [oracle.Search(problem, draw) for draw in draws])
 
 
 def bootstrap(problem, seed, draws=2):
@@ -37,11 +22,17 @@ def bootstrap(problem, seed, draws=2):
     return np.random.default_rng(seed).integers(rows, size=(draws, int(0.8 * rows)))
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("family", FAMILIES)
 def test_random_problems(family, seed):
     problem = random_problem(seed, family)
     compare_with_oracle(problem, bootstrap(problem, seed))
+
+
+@pytest.mark.parametrize("seed", range(90))
+def test_hard_problems(seed):
+    outcomes = check_problem(seed)
+    assert set(outcomes.values()) <= {"agreed", "refused", "tied"}, outcomes
 
 
 def plain(family, X, y, **search):
@@ -64,7 +55,8 @@ def test_data_and_draws_that_separate(seed, separation):
     assert found == pytest.approx(oracle.forest(problem), rel=0, abs=1e-6)
     draws = bootstrap(problem, seed)
     pi = bs.stability(X, y, **problem.options(), resamples=draws).pi
-    assert dict(pi) == pytest.approx(oracle.stability(problem, draws)[0], rel=0, abs=1e-9)
+    expected, _ = oracle.stability(problem, [oracle.Search(problem, draw) for draw in draws])
+    assert dict(pi) == pytest.approx(expected, rel=0, abs=1e-9)
 
 
 @pytest.mark.parametrize("family", ["binomial", "poisson"])

@@ -1,0 +1,238 @@
+"""Each family's maximum likelihood, by plain dense algebra. It shares no code with beamstep.
+
+A fitter takes an orthonormal design and the rows, and returns the log-likelihood (or its limit,
+where there is no maximum) and the number of parameters.
+"""
+
+from functools import partial
+from math import log, pi
+
+import numpy as np
+from scipy import special
+
+
+def _maximise(derivatives, point, has_left=lambda point: False):
+    """Newton's method, with a bound on the step along each of the curvature's directions.
+
+    It goes uphill also where the function is not concave.
+    """
+    value, gradient, curvature = derivatives(point)
+    bound = 10.0
+    for _ in range(500 if point.size else 0):
+        bends, directions = np.linalg.eigh(curvature)
+        slopes = gradient @ directions
+        lengths = slopes / (abs(bends) + 1e-17 * abs(bends).max() + 1e-100)
+        if slopes @ lengths < 1e-12 + 1e-15 * abs(value) or has_left(point):
+            break
+        for _ in range(25):
+            moved = point + directions @ lengths.clip(-bound, bound)
+            trial = derivatives(moved)
+            if value < trial[0] < np.inf and np.isfinite(trial[2].sum()):
+                point, (value, gradient, curvature), bound = moved, trial, 4 * bound
+                break
+            bound = min(bound, abs(lengths).max()) / 3
+        else:
+            break
+    return point, value
+
+
+def _least_squares(design, target, weights):
+    root = np.sqrt(weights)
+    return np.linalg.lstsq(design * root[:, None], target * root, rcond=None)[0]
+
+
+def _gaussian(design, rows):
+    target, count = rows.y - rows.offset, len(design)
+    rss = rows.weights @ (target - design @ _least_squares(design, target, rows.weights)) ** 2
+    value = -count / 2 * (log(2 * pi * rss / count) + 1) + np.log(rows.weights).sum() / 2
+    return value, design.shape[1] + 1
+
+
+def _binomial(design, rows):
+    sign = 2 * rows.y - 1
+
+    def derivatives(point):
+        margin = sign * (design @ point + rows.offset)
+        missed = rows.weights * special.expit(-margin)
+        return (
+            rows.weights @ special.log_expit(margin),
+            (sign * missed) @ design,
+            design.T * (missed * special.expit(margin)) @ design,
+        )
+
+    return _maximise(derivatives, np.zeros(design.shape[1]))[1], design.shape[1]
+
+
+def _multinomial(design, rows):
+    """Logits against the first class. One that the rows lack has no parameters."""
+    observed = rows.y[:, None] == np.unique(rows.y)
+    others = observed.shape[1] - 1
+    size = design.shape[1] * others
+    weighted = design * rows.weights[:, None]
+    products = (weighted[:, :, None] * design[:, None, :]).reshape(len(design), -1).T
+    identity, linear = np.eye(others), np.zeros(observed.shape)
+
+    def derivatives(point):
+        linear[:, 1:] = design @ point.reshape(-1, others)
+        logs = linear - linear.max(axis=1, keepdims=True)
+        logs -= np.logaddexp.reduce(logs, axis=1, keepdims=True)
+        chance = np.exp(logs[:, 1:])
+        rest = -np.expm1(logs[:, 1:])
+        spread = chance[:, :, None] * np.where(identity, rest[:, None, :], -chance[:, None, :])
+        blocks = (products @ spread.reshape(len(design), -1)).reshape(
+            -1, design.shape[1], others, others
+        )
+        return (
+            (rows.weights @ (logs * observed)).sum(),
+            (weighted.T @ np.where(observed[:, 1:], rest, -chance)).ravel(),
+            blocks.transpose(0, 2, 1, 3).reshape(size, size),
+        )
+
+    return _maximise(derivatives, np.zeros(size))[1], size
+
+
+def _stirling_error(x):
+    """log x! less Stirling's formula. Densities written with it keep their digits at any count."""
+    square = 1 / x**2
+    series = (1 / 12 - (1 / 360 - (1 / 1260 - square / 1680) * square) * square) / x
+    direct = special.gammaln(x + 1) - (x + 0.5) * np.log(x) + x - log(2 * pi) / 2
+    return np.where(x > 20, series, direct)
+
+
+def _poisson_fit(design, rows):
+    y, weights = rows.y, rows.weights
+    whole = np.maximum(y, 1)
+    log_y = np.log(whole)
+    saturated = -(weights * (y > 0)) @ (_stirling_error(whole) + np.log(2 * pi * whole) / 2)
+
+    def derivatives(point):
+        linear = design @ point + rows.offset
+        mean, gap = np.exp(linear), linear - log_y
+        loss = np.where(y > 0, y * (np.expm1(gap) - gap), mean)
+        curvature = design.T * (weights * mean) @ design
+        return saturated - weights @ loss, (weights * (y - mean)) @ design, curvature
+
+    return _maximise(derivatives, _flat_start(design, rows))
+
+
+def _flat_start(design, rows):
+    level = (rows.weights @ rows.y) / (rows.weights @ np.exp(rows.offset))
+    return np.r_[log(level), np.zeros(design.shape[1] - 1)]
+
+
+def _poisson(design, rows):
+    return _poisson_fit(design, rows)[1], design.shape[1]
+
+
+def _log_ratio(top, bottom, difference):
+    """log(top / bottom), given top - bottom."""
+    change = difference / bottom
+    return np.where(change > -0.5, np.log1p(change), np.log(top / bottom))
+
+
+def _negative_binomial_value(mean, theta, rows):
+    """The log-likelihood, for one theta or a column of them."""
+    y, whole = rows.y, np.maximum(rows.y, 1)
+    errors = _stirling_error(whole + theta) - _stirling_error(theta) - _stirling_error(whole)
+    saturated = (y > 0) * (errors - np.log(2 * pi * whole * (1 + whole / theta)) / 2)
+    own = _log_ratio(mean * (y + theta), whole * (mean + theta), theta * (mean - y))
+    pooled = _log_ratio(y + theta, mean + theta, y - mean)
+    return (saturated + np.where(y > 0, y * own, 0) + theta * pooled) @ rows.weights
+
+
+def _negative_binomial(design, rows):
+    """Newton's method in the coefficients and log theta at once.
+
+    There can be several maxima, so take the best of Poisson's, one near it, and one from theta 1.
+    """
+    y, weights, size = rows.y, rows.weights, design.shape[1]
+
+    def derivatives(point):
+        mean, theta = np.exp(design @ point[:-1] + rows.offset), np.exp(point[-1])
+        total = mean + theta
+        excess, share = (y - mean) / total, weights * theta * mean / total
+        digammas = special.digamma(y + theta) - special.digamma(theta)
+        slope = theta * weights @ (digammas - np.log1p(mean / theta) - excess)
+        trigammas = special.zeta(2, y + theta) - special.zeta(2, theta)
+        curvature = np.empty((size + 1, size + 1))
+        curvature[:-1, :-1] = design.T * (share * (1 + excess)) @ design
+        curvature[-1, :-1] = curvature[:-1, -1] = -(share * excess) @ design
+        curvature[-1, -1] = -slope - theta**2 * weights @ (
+            trigammas + (mean / theta + excess) / total
+        )
+        gradient = np.append((weights * theta * excess) @ design, slope)
+        return _negative_binomial_value(mean, theta, rows), gradient, curvature
+
+    def climb(start, theta, largest):
+        return _maximise(derivatives, np.append(start, log(theta)), lambda at: at[-1] > largest)[1]
+
+    point, poisson = _poisson_fit(design, rows)
+    found = [poisson, climb(_flat_start(design, rows), np.float64(1), log(10 * y.max()))]
+    thetas = np.geomspace(0.1, 1e4 * y.max(), 12)
+    values = _negative_binomial_value(np.exp(design @ point + rows.offset), thetas[:, None], rows)
+    if values.max() > poisson:
+        found.append(climb(point, thetas[values.argmax()], log(1e6 * y.max())))
+    return max(found), size + 1
+
+
+def count_maxima(design, rows):
+    """The local maxima in theta of the negative binomial's profile likelihood."""
+
+    def derivatives(theta, point):
+        mean = np.exp(design @ point + rows.offset)
+        share = rows.weights * theta / (mean + theta)
+        curvature = design.T * (share * mean * (rows.y + theta) / (mean + theta)) @ design
+        gradient = (share * (rows.y - mean)) @ design
+        return _negative_binomial_value(mean, theta, rows), gradient, curvature
+
+    thetas, start = np.geomspace(1e-4, 1e4 * rows.y.max(), 60), _flat_start(design, rows)
+    steps = np.diff([_maximise(partial(derivatives, theta), start)[1] for theta in thetas])
+    signs = np.r_[1, np.sign(steps[abs(steps) > 1e-7]), -1]
+    return np.sum(np.diff(signs) < 0)
+
+
+def _cox(design, rows):
+    """Efron: the l-th of d tied events faces the risk set less l / d of each of them."""
+    time, event = rows.y[:, 0], rows.y[:, 1] == 1
+    tied = (time[event, None] == time) & event
+    order = np.tril(tied[:, event], -1).sum(axis=1)
+    at_risk = (time >= time[event, None]) - tied * (order / tied.sum(axis=1))[:, None]
+    log_risk = np.log(at_risk * rows.weights)
+    mean_weight = tied @ rows.weights / tied.sum(axis=1)
+
+    def derivatives(point):
+        linear = design @ point + rows.offset
+        logs = log_risk + linear
+        top = logs.max(axis=1)
+        share = np.exp(logs - top[:, None])
+        total = share.sum(axis=1)
+        share /= total[:, None]
+        means, exposure = share @ design, mean_weight @ share
+        return (
+            (rows.weights * event) @ linear - mean_weight @ (top + np.log(total)),
+            design.T @ (rows.weights * event - exposure),
+            design.T * exposure @ design - means.T * mean_weight @ means,
+        )
+
+    return _maximise(derivatives, np.zeros(design.shape[1]))[1], design.shape[1]
+
+
+def separated_value(family, rows):
+    """The log-likelihood that only complete separation approaches; None if there is none."""
+    if family in ("binomial", "multinomial"):
+        return 0.0
+    if family != "cox":
+        return None
+    event = rows.y[:, 1] == 1
+    untied = len(set(rows.y[event, 0])) == event.sum()
+    return -rows.weights[event] @ np.log(rows.weights[event]) if untied else None
+
+
+FITTERS = {
+    "gaussian": _gaussian,
+    "binomial": _binomial,
+    "multinomial": _multinomial,
+    "poisson": _poisson,
+    "negative_binomial": _negative_binomial,
+    "cox": _cox,
+}
