@@ -30,6 +30,7 @@ REPEATS = "A weight is not a repeat: rows are resampled, and the criterion count
         bs.MultiPathRegressor(B=3, K=3),
         bs.MultiPathClassifier(B=3, K=3),
         bs.BeamRegressor(cv=3, max_size=3),
+        bs.BeamRegressor(cv=3, max_size=3, combine="average"),
         bs.BeamClassifier(cv=3, max_size=3, width=3),
     ],
     expected_failed_checks=lambda _: {
@@ -70,6 +71,17 @@ def test_classifiers_take_labels_and_their_coefficients_give_their_probabilities
     assert bs.MultiPathClassifier(B=5, random_state=0).fit(X, labels).score(X, labels) > 0.6
 
 
+def test_the_beam_regressor_pools_by_default_where_it_can():
+    fitted = bs.BeamRegressor(random_state=0).fit(X, Y)
+    expected = bs.cross_validate(bs.pooled_beam, X, Y, random_state=0)
+    assert_array_equal(fitted.predict(X), expected.predict(X))
+    assert tuple(fitted.get_feature_names_out()) == expected.variables
+    assert {"a", "c", "g"} <= set(expected.variables) < set(X.columns)
+    for options in ({"size": 2}, {"one_standard_error": True}, {"family": "poisson"}):
+        result = bs.BeamRegressor(**options).fit(X, COUNTS).result_
+        assert result.path.origin.settings["combine"] == "average"
+
+
 def test_a_factor_is_selected_whole_and_columns_are_matched_by_name():
     fitted = bs.BeamRegressor(size=3, combine="best").set_output(transform="pandas").fit(X, Y)
     assert list(fitted.coef_names_[fitted.coef_ != 0]) == ["a", "c", "g[q]", "g[r]"]
@@ -108,6 +120,8 @@ def test_a_splitter_numbers_the_rows_as_given():
         (bs.MultiPathRegressor(family="binomial"), {}, "family must be"),
         (bs.BeamRegressor(combine="best", size=2, cv=3), {}, "cv is for choosing"),
         (bs.BeamRegressor(combine="best", size=9), {}, "size must be at most 6"),
+        (bs.BeamRegressor(combine="pooled", size=2), {}, "can't take size=2"),
+        (bs.BeamRegressor(combine="pooled", criterion="bic"), {}, "can't take criterion"),
         (bs.BeamRegressor(), {"groups": X.g}, "need a splitter"),
     ],
 )

@@ -8,13 +8,15 @@ from typing import Any, Self
 from sklearn.model_selection import check_cv
 
 from beamstep.beam import search_beam
-from beamstep.estimators.base import Classifier, Regressor, Selector, by_position
+from beamstep.estimators.base import Classifier, Regressor, Selector, by_position, support_of
 from beamstep.execution import Execution
 from beamstep.inputs import Design
-from beamstep.inputs.arguments import RandomState, check_integer, seed_from
+from beamstep.inputs.arguments import RandomState, check_choice, check_integer, seed_from
+from beamstep.results.beam import COMBINATIONS
 from beamstep.results.notes import warn
 from beamstep.results.path import Candidate, largest_size
-from beamstep.tuning import Build, Split, combined_path, fold_splits, tune
+from beamstep.results.pooled import PooledModel
+from beamstep.tuning import Build, Split, combined_path, fold_splits, tune, tune_pooled
 
 
 class _Beam(Selector):
@@ -26,15 +28,25 @@ class _Beam(Selector):
         """Search the beam, and choose its size. `groups` go to the splitter in `cv`."""
         design = self._design(X, y, sample_weight, offset)
         execution = Execution(self.n_jobs, self.progress)
-        if self.size is None:
-            build, splits = self._build(self.max_size), self._splits(design, X, y, groups)
-            chosen = tune(design, build, splits, execution, self.one_standard_error)
+        chosen = self._choose(design, execution, X, y, groups)
+        self.result_ = chosen
+        if isinstance(chosen, PooledModel):
+            self.size_ = chosen.mean_size
+            self._finish(chosen)
+            self.support_ = support_of(chosen.schema, chosen.selected_columns)
         else:
-            chosen = self._of_fixed_size(design, execution, groups)
-        self.result_, self.size_ = chosen, chosen.parameters["size"]
-        self._finish(chosen)
-        warn(chosen.warnings)
+            self.size_ = chosen.parameters["size"]
+            self._finish(chosen)
+            warn(chosen.warnings)
         return self
+
+    def _choose(
+        self, design: Design, execution: Execution, X: Any, y: Any, groups: Any
+    ) -> Candidate | PooledModel:
+        if self.size is not None:
+            return self._of_fixed_size(design, execution, groups)
+        build, splits = self._build(self.max_size), self._splits(design, X, y, groups)
+        return tune(design, build, splits, execution, self.one_standard_error)
 
     def _build(self, max_size: int | None) -> Build:
         search = partial(
@@ -45,7 +57,7 @@ class _Beam(Selector):
             ebic_gamma=self.ebic_gamma,
             separation=self.separation,
         )
-        return partial(combined_path, search, self.combine)
+        return partial(combined_path, search, "average" if self.combine is None else self.combine)
 
     def _splits(self, design: Design, X: Any, y: Any, groups: Any) -> list[Split]:
         if self.cv is None or isinstance(self.cv, Integral):
@@ -74,17 +86,20 @@ class _Beam(Selector):
 
 
 class BeamRegressor(_Beam, Regressor):
-    """Predicts with the best subsets of one size, combined, and selects their columns.
+    """Predicts with a pooled beam, or with a beam's subsets of one size, and selects columns.
 
     Args:
         family: "gaussian", "poisson" or "negative_binomial".
-        combine: "average", "best" or "bic", as in `Beam.path`.
+        combine: "pooled" for `pooled_beam`, or "average", "best" or "bic", as in `Beam.path`. The
+            default is "pooled", unless the family, `size`, `one_standard_error` or the criterion
+            rules that out, and then "average".
         size: The number of terms in a subset. By default cross-validation chooses it.
         cv: A number of shuffled folds (10), a splitter, or (training, held-out) row numbers.
         one_standard_error: Choose the least size within one standard error of the best.
         random_state: Seeds the folds.
 
-    The other parameters are those of `beam_search`. `result_` is the chosen `Candidate`.
+    The other parameters are those of `beam_search`. `result_` is the `PooledModel`, or the chosen
+    `Candidate`.
     """
 
     def __init__(
@@ -93,7 +108,7 @@ class BeamRegressor(_Beam, Regressor):
         family: str = "gaussian",
         width: int = 10,
         max_size: int | None = None,
-        combine: str = "average",
+        combine: str | None = None,
         size: int | None = None,
         cv: Any = None,
         one_standard_error: bool = False,
@@ -123,6 +138,33 @@ class BeamRegressor(_Beam, Regressor):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.progress = progress
+
+    def _choose(
+        self, design: Design, execution: Execution, X: Any, y: Any, groups: Any
+    ) -> Candidate | PooledModel:
+        if not self._is_pooled():
+            return super()._choose(design, execution, X, y, groups)
+        splits = self._splits(design, X, y, groups)
+        return tune_pooled(design, splits, execution, width=self.width, max_size=self.max_size)
+
+    def _is_pooled(self) -> bool:
+        defaults = {
+            "family": "gaussian",
+            "size": None,
+            "one_standard_error": False,
+            "criterion": "aic",
+            "ebic_gamma": 1.0,
+        }
+        changed = [name for name, default in defaults.items() if getattr(self, name) != default]
+        if self.combine is None:
+            return not changed
+        pooled = check_choice(self.combine, "combine", ("pooled", *COMBINATIONS)) == "pooled"
+        if pooled and changed:
+            raise ValueError(
+                f"combine='pooled' can't take {changed[0]}={getattr(self, changed[0])!r}. "
+                "Leave that out, or use combine='average'."
+            )
+        return pooled
 
 
 class BeamClassifier(_Beam, Classifier):
