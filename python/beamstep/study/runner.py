@@ -10,7 +10,7 @@ import joblib
 import pandas as pd
 
 from beamstep import __version__, _core
-from beamstep.execution import Execution
+from beamstep.execution import Execution, backend_workers
 from beamstep.files import replacing
 from beamstep.study.figure import draw
 from beamstep.study.grid import Cell, Settings
@@ -39,8 +39,7 @@ def run_study(
 
     waiting = [(cell, settings) for cell in settings.cells() if cell not in errors]
     execution = Execution(1, progress)
-    # Work is left whole unless the user's backend has workers to share it.
-    own_pool = min(processes, len(waiting)) > 1 and len(execution.split(len(waiting))) == 1
+    own_pool = min(processes, len(waiting)) > 1 and backend_workers() is None
     with joblib.parallel_config(backend="loky", n_jobs=processes) if own_pool else nullcontext():
         # Workers only compute. This process writes, so a cluster needs no shared disk.
         for cell, scores in execution.map(_run_cell, None, waiting, "Study"):
