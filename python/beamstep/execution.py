@@ -63,7 +63,7 @@ class Execution:
     def split(self, count: int) -> list[range]:
         """Cut range(count) into one range for each joblib worker; locally, leave it whole."""
         workers = backend_workers()
-        return _ranges(count, workers.count if workers else 1)
+        return _ranges(count, workers.processes if workers else 1)
 
     def map(
         self,
@@ -88,13 +88,13 @@ class Execution:
                 return
             from joblib import Parallel, delayed
 
-            batches = _ranges(len(items), len(items) if shared is None else workers.count)
+            batches = _ranges(len(items), len(items) if shared is None else workers.processes)
             n_jobs = self.n_jobs or (1 if shared is None else workers.threads)
             tasks = (
                 delayed(_Batch(function, shared, items[batch.start : batch.stop], n_jobs))()
                 for batch in batches
             )
-            answers = Parallel(n_jobs=workers.count, batch_size=1, return_as=_delivery())(tasks)
+            answers = Parallel(n_jobs=workers.processes, batch_size=1, return_as=_delivery())(tasks)
             for answer, batch in zip(answers, batches, strict=True):
                 bar.show(batch.stop / len(items))
                 yield from answer
@@ -178,7 +178,7 @@ def _ranges(count: int, parts: int) -> list[range]:
 
 
 class Workers(NamedTuple):
-    count: int
+    processes: int
     threads: int  # of each
 
 
