@@ -14,6 +14,7 @@ from beamstep.inputs.tables import Table, as_table
 
 CHUNK_CELLS = 2**21  # 16 MB of numbers
 _LEAST_ROWS = 4096  # merging costs as much as reducing one row for each column
+_STREAMING = ds.ParquetFragmentScanOptions(use_buffered_stream=True, pre_buffer=False)
 
 
 class ParquetSource:
@@ -58,16 +59,7 @@ class ParquetSource:
         """Small row groups are joined, and large ones are read in parts."""
         wanted = max(CHUNK_CELLS // len(self._columns), _LEAST_ROWS)
         batches, rows = [], 0
-        for batch in self._dataset.to_batches(
-            columns=self._columns,
-            batch_size=wanted,
-            batch_readahead=0,
-            fragment_readahead=0,
-            fragment_scan_options=ds.ParquetFragmentScanOptions(
-                use_buffered_stream=True, pre_buffer=False
-            ),
-            use_threads=use_threads,
-        ):
+        for batch in self._batches(wanted, use_threads):
             batches.append(batch)
             rows += len(batch)
             if rows >= wanted:
@@ -75,6 +67,19 @@ class ParquetSource:
                 batches, rows = [], 0
         if rows:
             yield pa.Table.from_batches(batches)
+
+    def _batches(self, rows: int, use_threads: bool) -> Iterator[Any]:
+        """One scan for each row group: a scan runs ahead of its reader, and holds what it read."""
+        for file in self._dataset.get_fragments():
+            is_parquet = isinstance(file, ds.ParquetFileFragment)
+            for group in file.split_by_row_group() if is_parquet else [file]:
+                yield from group.to_batches(
+                    schema=self._dataset.schema,
+                    columns=self._columns,
+                    batch_size=rows,
+                    fragment_scan_options=_STREAMING if is_parquet else None,
+                    use_threads=use_threads,
+                )
 
 
 def _open(path: str | os.PathLike[str]) -> Any:
