@@ -40,7 +40,8 @@ class Columns:
     def widths(self) -> list[int]:
         if not self.levels:
             return [1] * len(self.names)
-        return [len(coded_levels(self.levels.get(name, (name,)))) for name in self.names]
+        widths = {name: len(coded_levels(levels)) for name, levels in self.levels.items()}
+        return [widths.get(name, 1) for name in self.names]
 
     def column_names(self) -> tuple[str, ...]:
         if not self.levels:

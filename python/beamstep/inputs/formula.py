@@ -87,7 +87,8 @@ class Formula:
         return {found.name: found.levels for found in self.variables if found.levels}
 
     def term_names(self) -> tuple[str, ...]:
-        return tuple(":".join(self.variables[at].name for at in term) for term in self.terms)
+        names = [found.name for found in self.variables]
+        return tuple([":".join(map(names.__getitem__, term)) for term in self.terms])
 
     def parts(self) -> list[tuple[int, int]]:
         """Pairs (interaction, a term of the formula that it contains)."""
@@ -95,6 +96,7 @@ class Formula:
         return [
             (at, number[part])
             for at, term in enumerate(self.terms)
+            if len(term) > 1
             for size in range(1, len(term))
             for part in map(frozenset, combinations(term, size))
             if part in number
@@ -133,13 +135,16 @@ class Formula:
         return np.sum(parts, axis=0) if parts else None
 
     def widths(self) -> list[int]:
-        return [math.prod(len(coded) for _, coded in term) for term in self._codings]
+        return list(self._widths)
 
     def column_names(self) -> tuple[str, ...]:
         names: list[str] = []
         for name, term in zip(self.term_names(), self._codings, strict=True):
-            labels = [[_label(found, at) for at in coded] for found, coded in term]
-            names += map(":".join, product(*labels)) if term else [name]
+            if any(found.levels or found.width > 1 for found, _ in term):
+                labels = [[_label(found, at) for at in coded] for found, coded in term]
+                names += map(":".join, product(*labels))
+            else:
+                names.append(name)
         return tuple(names)
 
     def required(self, columns: Rows) -> list[str]:
@@ -197,6 +202,10 @@ class Formula:
         return sorted(
             {at for term in set(terms).difference(self.unread) for at in self.terms[term]}
         )
+
+    @cached_property
+    def _widths(self) -> tuple[int, ...]:
+        return tuple([math.prod([len(coded) for _, coded in term]) for term in self._codings])
 
     @cached_property
     def _codings(self) -> list[list[tuple[Expression, range]]]:
