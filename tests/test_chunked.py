@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from decimal import Decimal
 from itertools import pairwise
 
 import dask
@@ -10,6 +11,7 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.dataset as ds
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -176,6 +178,19 @@ def test_stability_takes_dask_series_and_chunks_of_unknown_length():
     for given in (predictors, predictors.to_dask_array()):
         found = bs.stability(given, kept.y, weights=kept.w.to_dask_array(), **options)
         assert_array_equal(found.scores, expected.scores)
+
+
+@pytest.mark.parametrize("store", [as_file, as_dask_from_parquet])
+def test_decimals_and_nullable_columns_are_numbers(store, tmp_path):
+    X, y = numbers()
+    plain = pd.DataFrame({"price": X[:, 0].round(2), "flag": 1.0 * (X[:, 1] > 0), "y": y})
+    plain.loc[500, "flag"] = np.nan
+    price = pd.array(
+        [Decimal(f"{value:.2f}") for value in plain.price], pd.ArrowDtype(pa.decimal128(5, 2))
+    )
+    typed = plain.assign(price=price, flag=plain.flag.astype("boolean"))
+    found, expected = (bs.fit(X, "y", missing="drop") for X in (store(typed, tmp_path), plain))
+    assert_allclose(found.coef, expected.coef, rtol=1e-8)
 
 
 def test_a_partitioned_folder_gives_its_key_as_a_factor(tmp_path):

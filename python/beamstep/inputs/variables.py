@@ -33,7 +33,7 @@ def plain(value: Any) -> Label:
 
 
 def holds_numbers(values: Any) -> bool:
-    if values.dtype == object:
+    if values.dtype.kind == "O":  # Arrow's decimals too
         return pd.api.types.infer_dtype(values, skipna=True) in _NUMBER_OBJECTS
     return values.dtype.kind in REAL_KINDS
 
