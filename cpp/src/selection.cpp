@@ -18,7 +18,7 @@ Stability score_draws(std::vector<Draw> draws, int terms, const std::vector<int>
                       Resampling resampling) {
   require(terms >= 0 && !draws.empty(), "there are no draws to score");
   const auto check = [&](int term) {
-    require(term >= 0 && term < terms, "term ", term, " is out of range");
+    if (term < 0 || term >= terms) detail::refuse("term ", term, " is out of range");
     return term;
   };
   // The two draws of a pair are not independent, so errors come from the totals of whole pairs:
@@ -32,29 +32,29 @@ Stability score_draws(std::vector<Draw> draws, int terms, const std::vector<int>
   std::vector<int> tallies(terms);
   double squared_counts = 0;
   int groups = 0;
+  std::vector<int> seen;
   for (int first = 0; first < count_of(draws); first += members) {
     const detail::Span<Draw> group = detail::Span<Draw>(draws).part(first, members);
     int successful = 0;
     for (const Draw& draw : group) {
       if (!draw.failure.empty()) continue;
       ++successful;
-      for (const int term : draw.terms) ++tallies[check(term)];
       for (const int term : draw.terms) {
+        if (tallies[check(term)]++ == 0 && totals[term] == 0) seen.push_back(term);
+      }
+      for (const int term : seen) {
         if (tallies[term] == 0) continue;
         totals[term] +=
             static_cast<double>(std::exchange(tallies[term], 0)) * draw.size / count_of(draw.terms);
       }
     }
-    for (const Draw& draw : group) {
-      if (!draw.failure.empty()) continue;
-      for (const int term : draw.terms) {
-        if (totals[term] == 0) continue;
-        const double total = std::exchange(totals[term], 0.0);
-        result.pi[term] += total;
-        squares[term] += total * total;
-        products[term] += total * successful;
-      }
+    for (const int term : seen) {
+      const double total = std::exchange(totals[term], 0.0);
+      result.pi[term] += total;
+      squares[term] += total * total;
+      products[term] += total * successful;
     }
+    seen.clear();
     result.successful += successful;
     squared_counts += successful * successful;
     groups += successful > 0 ? 1 : 0;

@@ -41,19 +41,21 @@ class Binomial final : public Likelihood {
     const Index end = length();
     // Short loops let the processor overlap the long chains of several rows.
     for (Index i = 0; i < end; i += lanes) {
-      store(mean + i, clamped_exp(-abs(load(predictor + i) + load(offset + i))));
+      store(mean + i, bounded_exp(-min(abs(load(predictor + i) + load(offset + i)), 300.0)));
     }
     Packet loss = 0.0;
     for (Index i = 0; i < end; i += lanes) {
-      loss = multiply_add(load(weight + i), log_one_plus_fraction(load(mean + i)), loss);
+      const Packet odds = load(mean + i);
+      const Packet reciprocal = Packet(1.0) / ((odds + 1.0) * (odds + 2.0));
+      store(curvature + i, (odds + 2.0) * reciprocal);
+      loss = multiply_add(load(weight + i), twice_atanh(odds * (odds + 1.0) * reciprocal), loss);
     }
     for (Index i = 0; i < end; i += lanes) {
       const Packet eta = load(predictor + i) + load(offset + i);
       const Packet sign = load(signs + i);
       const Packet margin = eta * sign;
-      const Packet odds = load(mean + i);
-      const Packet likelier = Packet(1.0) / (odds + 1.0);
-      const Packet rarer = odds * likelier;
+      const Packet likelier = load(curvature + i);
+      const Packet rarer = load(mean + i) * likelier;
       const Packet v = load(weight + i);
       loss = loss - v * min(margin, 0.0);
       store(residual + i, v * sign * select(margin > 0.0, rarer, likelier));
@@ -75,18 +77,21 @@ class Binomial final : public Likelihood {
   // The step moves mu by the share (1 - mu) d and 1 - mu by the share -mu d. The dual gap is summed
   // row by row, which is much tighter than by the largest share.
   double gain_bound(const Tangent& tangent, const Matrix& change, double) const override {
+    const double* curvatures = tangent.curvature.column();
+    const double* mean = tangent.extra.column();
+    const double* changes = change.column();
     Packet gap = 0.0;
     Packet lowest = 0.0;
-    for (Index i = 0; i < length(); i += lanes) {
-      const Packet curvature = load(tangent.curvature.column() + i);
-      const Packet d = select(curvature > 0.0, load(change.column() + i), 0.0);
-      const Packet mu = load(tangent.extra.column() + i);
-      const Packet rest = Packet(1.0) - mu;
-      const Packet event_share = rest * d;
-      const Packet other_share = event_share - d;
+    for (Index i = 0, end = length(); i < end; i += lanes) {
+      const Packet curvature = load(curvatures + i);
+      const Packet d = select(curvature > 0.0, load(changes + i), 0.0);
+      const Packet mu = load(mean + i);
+      const Packet other_share = -(mu * d);
+      const Packet event_share = d + other_share;
       lowest = min(lowest, min(event_share, other_share));
+      const Packet event_factor = divergence_factor(event_share);
       const Packet factor =
-          multiply_add(rest, divergence_factor(event_share), mu * divergence_factor(other_share));
+          multiply_add(mu, divergence_factor(other_share) - event_factor, event_factor);
       gap = multiply_add(curvature * d * d, factor, gap);
     }
     return smallest(lowest) >= -1 ? sum(gap) : infinity;
@@ -98,17 +103,17 @@ class Binomial final : public Likelihood {
   bool pin(const Tangent& tangent, const Matrix& change, Tangent& pinned) const override {
     shape(pinned, 1);
     Packet price = 0.0;
-    for (Index i = 0; i < length(); i += lanes) {
+    for (Index i = 0, end = length(); i < end; i += lanes) {
       const Packet curvature = load(tangent.curvature.column() + i);
       const Packet d = load(change.column() + i);
       const Packet mu = load(tangent.extra.column() + i);
       const Packet v = load(weights() + i);
-      const Mask falling = d < 0.0;
+      const Mask falling = (mu < 1e-3) | ((d < 0.0) & (mu < 1 - 1e-3));
       const Packet lost = select(falling, mu, Packet(1.0) - mu);
       const Packet kept = Packet(1.0) - lost;
       const Packet share = abs(d) * kept;
       const Mask held =
-          (curvature > 0.0) & ((share > 0.98) | ((lost < 0.01) & (share > 0.5)) | (lost < 1e-5));
+          (curvature > 0.0) & ((share > 0.98) | ((lost < 0.03) & (share > 0.5)) | (lost < 1e-3));
       const Packet edge = select(falling, 0.0, 1.0);
       price = price + select(held, v * lost / kept, 0.0);
       store(pinned.residual.column() + i, select(held, v * (load(response_.column() + i) - edge),
@@ -117,6 +122,21 @@ class Binomial final : public Likelihood {
       store(pinned.extra.column() + i, mu);
     }
     pinned.loss = tangent.loss - sum(price);
+    return true;
+  }
+
+  // A child that gains 1 moves a typical row by sqrt(2 / total curvature), and a far row by several
+  // times that. The share sech(eta / 2) loosens a bound by about a tenth.
+  bool temper(const Tangent& tangent, Matrix& shares) const override {
+    Packet total = 0.0;
+    for (Index i = 0; i < length(); i += lanes)
+      total = total + load(tangent.curvature.column() + i);
+    if (sum(total) > 25 || sum(total) > 0.12 * total_weight_) return false;
+    shares.reshape(rows_);
+    for (Index i = 0; i < length(); i += lanes) {
+      const Packet mu = load(tangent.extra.column() + i);
+      store(shares.column() + i, sqrt(max(mu * (Packet(1.0) - mu) * 4.0, 1e-16)));
+    }
     return true;
   }
 

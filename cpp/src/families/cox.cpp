@@ -42,11 +42,14 @@ class Cox final : public Likelihood {
       if (tied > 0) group_ends_.push_back(last);
       for (Index earlier = 0; earlier < tied; ++earlier) {
         events_.push_back({before, last, static_cast<double>(earlier) / static_cast<double>(tied)});
-        weights.push_back(weight / static_cast<double>(tied));
+        const double mean_weight = weights.emplace_back(weight / static_cast<double>(tied));
+        // The limit of the event's term, where it is alone and its risk outgrows all others.
+        least_loss_ += mean_weight * std::log(mean_weight);
       }
     }
     mean_weights_.assign_zero(count_of(weights));
     std::copy(weights.begin(), weights.end(), mean_weights_.column());
+    constant_ = 2 * least_loss_;
     has_intercept_ = false;
     dimensions_.extra_parameters = -1;
     dimensions_.bic_observations = count_of(events_);
@@ -76,7 +79,7 @@ class Cox final : public Likelihood {
       logs = multiply_add(load(mean_weights_.column() + e), log(load(reciprocal + e)), logs);
       store(reciprocal + e, Packet(1.0) / load(reciprocal + e));
     }
-    tangent.loss = loss + sum(logs);
+    tangent.loss = loss + sum(logs) - least_loss_;
 
     // The same running sum, transposed, gives each row's cumulative hazard.
     std::fill_n(sums, rows_ + 1, 0.0);
@@ -198,6 +201,7 @@ class Cox final : public Likelihood {
     }
   }
 
+  double least_loss_ = 0;
   std::vector<Event> events_;      // a row drawn twice is two tied events
   std::vector<Index> group_ends_;  // the row after the last one at each event time
   Matrix event_weights_;           // by row

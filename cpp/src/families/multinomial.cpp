@@ -47,25 +47,35 @@ class Multinomial final : public Likelihood {
         top = max(top, load(linear.column(k) + i));
         own = select(observed(k), load(linear.column(k) + i), own);
       }
-      Packet total = clamped_exp(-top);
+      // The odds of the likeliest class are 1. The sum of the others is kept apart from it, so
+      // that a confident row's tiny loss and derivatives keep their digits.
+      Packet rest = 0.0;
+      Packet leaders = -1.0;
+      const auto add_odds = [&](Packet predictor) {
+        const Packet odds = clamped_exp(predictor - top);
+        rest = rest + select(odds < 1.0, odds, 0.0);
+        leaders = leaders + select(odds < 1.0, 0.0, 1.0);
+        return odds;
+      };
+      add_odds(0.0);
       for (int k = 0; k < others; ++k) {
-        const Packet odds = clamped_exp(load(linear.column(k) + i) - top);
-        store(tangent.extra.column(k) + i, odds);
-        total = total + odds;
+        store(tangent.extra.column(k) + i, add_odds(load(linear.column(k) + i)));
       }
-      loss = multiply_add(v, log(total) + (top - own), loss);
-      const Packet reciprocal = Packet(1.0) / total;
+      rest = rest + leaders;
+      loss = multiply_add(v, log_ratio(rest + 1.0, rest) + (top - own), loss);
+      const Packet reciprocal = Packet(1.0) / (rest + 1.0);
       int pair = 0;
       for (int k = 0; k < others; ++k) {
-        const Packet mu = load(tangent.extra.column(k) + i) * reciprocal;
+        const Packet odds = load(tangent.extra.column(k) + i);
+        const Packet mu = odds * reciprocal;
+        const Packet complement = (rest + (Packet(1.0) - odds)) * reciprocal;
         store(tangent.extra.column(k) + i, mu);
-        store(tangent.residual.column(k) + i, v * (select(observed(k), 1.0, 0.0) - mu));
+        store(tangent.residual.column(k) + i, v * select(observed(k), complement, -mu));
         for (int l = 0; l < k; ++l) {
           store(tangent.curvature.column(pair++) + i,
                 -(v * mu) * load(tangent.extra.column(l) + i));
         }
-        // 1 - mu may round to 0 while the residual has not, which Newton's method could not undo.
-        store(tangent.curvature.column(pair++) + i, v * mu * max(Packet(1.0) - mu, 1e-16));
+        store(tangent.curvature.column(pair++) + i, v * mu * complement);
       }
     }
     tangent.loss = sum(loss);

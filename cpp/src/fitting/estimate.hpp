@@ -10,7 +10,8 @@
 namespace beamstep::detail {
 
 struct Estimate {
-  std::vector<int> columns;  ///< those that are not aliased
+  std::vector<int> columns;   ///< those that are not aliased
+  Coefficients coefficients;  ///< in the units of x, of all the columns asked for
   /// Row-major (1 + columns) x predictors, the intercept first.
   std::vector<double> values;
   Matrix covariance;

@@ -13,26 +13,40 @@ using namespace detail;
 // A coefficient is unbounded if it has this share of the largest drift in a linear predictor.
 constexpr double drifting_share = 1e-3;
 
-// Changes units from both sides.
-std::vector<double> covariance_of(const Problem& problem, const Estimate& estimate,
-                                  const Coefficients& coefficients) {
-  const int predictors = coefficients.predictors;
-  const auto map = [&](const double* values) {
-    std::vector<double> mapped =
-        problem.linear_part(coefficients.columns, estimate.columns, values, predictors).values;
-    if (estimate.dimensions.extra_parameters < 0) mapped[0] = 0;
-    return mapped;
-  };
+// Changes units from both sides. A slope is only scaled; an intercept also takes on the slopes.
+std::vector<double> covariance_of(const Problem& problem, const Estimate& estimate) {
+  const Coefficients& coefficients = estimate.coefficients;
+  const Index predictors = coefficients.predictors;
   const Index inner = estimate.covariance.rows();
   const Index size = count_of(coefficients.values);
-  Matrix half(inner, size);
-  for (Index j = 0; j < inner; ++j) {
-    const std::vector<double> mapped = map(estimate.covariance.column(j));
-    for (Index i = 0; i < size; ++i) half(j, i) = mapped[i];
+  const double unit = 1 / problem.scales()[problem.response_column()];
+  std::vector<Index> targets(inner);
+  std::vector<double> scales(inner, unit);
+  std::vector<double> origins(inner, 0.0);
+  for (Index i = 0; i < inner; ++i) {
+    targets[i] = i % predictors;
+    if (i < predictors) continue;
+    const int column = estimate.columns[i / predictors - 1];
+    const std::vector<int>& all = coefficients.columns;
+    targets[i] +=
+        predictors * (1 + (std::lower_bound(all.begin(), all.end(), column) - all.begin()));
+    scales[i] *= problem.scales()[column];
+    // Where the family has no intercept, the one that centres has no variance.
+    if (estimate.dimensions.extra_parameters >= 0) origins[i] = problem.origins()[column];
   }
-  std::vector<double> result;
-  result.reserve(size * size);
-  for (Index i = 0; i < size; ++i) append<double>(result, map(half.column(i)));
+  std::vector<double> result(size * size);
+  const auto at = [&](Index i, Index j) -> double& { return result[i * size + j]; };
+  for (Index j = 0; j < inner; ++j) {
+    for (Index i = 0; i < inner; ++i) {
+      at(targets[j], targets[i]) = estimate.covariance(i, j) * scales[i] * scales[j];
+    }
+  }
+  for (Index i = predictors; i < inner; ++i) {
+    for (Index j = 0; j < size; ++j) at(i % predictors, j) -= origins[i] * at(targets[i], j);
+  }
+  for (Index i = predictors; i < inner; ++i) {
+    for (Index j = 0; j < size; ++j) at(j, i % predictors) -= origins[i] * at(j, targets[i]);
+  }
   return result;
 }
 
@@ -92,13 +106,12 @@ Fit fit_terms(const Sample& sample, std::vector<int> terms, const Monitor& monit
   model.perfect = estimate.perfect;
   Penalty({}, estimate.dimensions, 0).describe(fit.rank, estimate.minus_two_log_likelihood, model);
   model.score = model.aic;
-  model.coefficients = problem.original_units(columns, estimate.columns, estimate.values.data(),
-                                              estimate.dimensions.predictors);
+  model.coefficients = estimate.coefficients;
   std::vector<int> kept = estimate.columns;
   std::sort(kept.begin(), kept.end());
   std::set_difference(model.coefficients.columns.begin(), model.coefficients.columns.end(),
                       kept.begin(), kept.end(), std::back_inserter(fit.aliased));
-  fit.covariance = covariance_of(problem, estimate, model.coefficients);
+  fit.covariance = covariance_of(problem, estimate);
   fit.unbounded = unbounded_of(problem, estimate, model.coefficients, fit.aliased);
   fit.observations = sample.observations();
   fit.dispersion = estimate.dispersion;

@@ -8,11 +8,12 @@
 namespace beamstep::detail {
 namespace {
 
-// Both sides are multiply-adds for each value of x. A search by columns reads x about every other
-// step, at the price of 12, and brings in a few new columns a step.
+// Both sides are multiply-adds for each value of x. A search by columns reads x at the price of 12
+// every few steps, or at each one if it is wide, and brings in a few columns a step.
 bool whole_is_cheaper(int columns, const Plan& plan) {
   const double steps = plan.steps;
-  const double by_columns = 12 * (steps / 2 + 1) + steps * (2 + std::min(plan.width, 12.0));
+  const double width = std::min(plan.width, 20.0);
+  const double by_columns = 12 * (1 + steps * (0.2 + width / 30)) + steps * (0.5 + width / 2);
   return columns / 2.0 <= by_columns && columns <= 4000;
 }
 
@@ -22,12 +23,16 @@ void Gram::begin(const Sample& sample, const Plan& plan) {
   const int size = problem_.columns() + 2;
   sample_ = &sample;
   reduced_.reset();
-  whole_ = whole_is_cheaper(size - 2, plan);
+  whole_ = sample.known_products || whole_is_cheaper(size - 2, plan);
   diagonal_.assign_zero(size);
   batches_.clear();
   if (whole_) {
     Matrix& products = batches_.emplace_back();
-    cross_products(sample, sequence(0, size), monitor_, products);
+    if (sample.known_products) {
+      products.assign(*sample.known_products);
+    } else {
+      cross_products(sample, sequence(0, size), monitor_, products);
+    }
     columns_ = products.pointers();
     for (int j = 0; j < size; ++j) diagonal_(j) = products(j, j);
     bytes_ = sizeof(double) * static_cast<double>(length()) * size;
@@ -58,7 +63,7 @@ void Gram::add_batch(const std::vector<int>& columns, double* squares) {
   bytes_ += sizeof(double) * static_cast<double>(length()) * count_of(columns);
   monitor_.require_memory(bytes_, "use a smaller L or width, delta, or K or max_size");
   Matrix& batch = batches_.emplace_back();
-  cross_products(*sample_, columns, sequence(0, problem_.columns() + 2), monitor_, batch, squares);
+  products_with_all(*sample_, columns, monitor_, batch, squares);
   for (int j = 0; j < count_of(columns); ++j) columns_[columns[j]] = batch.column(j);
 }
 

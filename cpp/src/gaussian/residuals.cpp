@@ -4,6 +4,7 @@
 
 #include "linear/products.hpp"
 #include "linear/simd.hpp"
+#include "problem/factor.hpp"
 
 namespace beamstep::detail {
 
@@ -28,6 +29,7 @@ void eliminate(const Gram& gram, int pivot, int response, const Residuals& befor
   chain.factors.resize(chain.rows.size());
   for (std::size_t a = 0; a < chain.rows.size(); ++a) chain.factors[a] = -chain.rows[a][pivot];
   combine(gram.column(pivot), chain.rows, chain.factors.data(), length, row);
+  row[response] = before.covariance[pivot];  // which renew_response() may have made more accurate
   const Residuals from = before;
   const Residuals to = after;
   for (Index j = 0; j < length; j += lanes) {
@@ -44,6 +46,46 @@ void eliminate(const Gram& gram, int pivot, int response, const Residuals& befor
   if (lost) after.magnitude[response] = infinity;
   chain.rows.push_back(row);
   chain.pivots.push_back(pivot);
+}
+
+void renew_response(const Sample& rows, const Regression& regression, const Residuals& residuals,
+                    const Monitor& monitor) {
+  const Problem& problem = rows.problem();
+  const int response = problem.response_column();
+  const int rank = regression.rank();
+  const Index length = padded(rows.size());
+  Matrix model;
+  rows.pack(regression_columns(problem, regression.columns()), 0, rows.size(), model);
+  const std::vector<const double*> pointers = model.pointers();
+  const Columns design = Columns(pointers).part(0, rank);
+  const Columns residual = Columns(pointers).part(rank, 1);
+  // The second projection removes the rounding error of the first, which the residual may not
+  // outweigh.
+  std::vector<double> step = regression.solution();
+  for (int round = 0; round < 2; ++round) {
+    for (double& value : step) value = -value;
+    combine(residual[0], design, step.data(), length, model.column(rank));
+    std::fill(step.begin(), step.end(), 0.0);
+    add_products(design, residual, length, nullptr, {step.data(), 1});
+    solve_transposed(regression.factor(), rank, step.data());
+    solve(regression.factor(), rank, step.data());
+  }
+  constexpr int panel = 48;
+  Matrix block;
+  std::fill_n(residuals.covariance, response, 0.0);
+  for (int first = 0; first < response; first += panel) {
+    if (length > 10'000) monitor.check();
+    rows.pack(sequence(first, std::min(response, first + panel)), 0, rows.size(), block);
+    add_products(block.pointers(), residual, length, nullptr, {residuals.covariance + first, 1});
+  }
+  // The residual errs by a few roundings of y's norm, so its square by that times its own norm.
+  const double squares = residuals.variance[response] = regression.squares();
+  double norm = 0;
+  const std::vector<double> solution = regression.solution();
+  for (int j = 0; j < rank; ++j) {
+    norm += solution[j] * solution[j] * dot(design[j], design[j], length);
+  }
+  residuals.magnitude[response] = 30 * squares + 0.03 * std::sqrt(squares * norm);
 }
 
 double bound_gains(const Residuals& residuals, int response, const double* open, Index length,

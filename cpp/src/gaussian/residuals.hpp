@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "gaussian/gram.hpp"
+#include "gaussian/regression.hpp"
 
 namespace beamstep::detail {
 
@@ -44,6 +45,11 @@ void start_residuals(const Gram& gram, int response, const Residuals& out);
 /// residuals, in O(size x columns). `after` may be `before`.
 void eliminate(const Gram& gram, int pivot, int response, const Residuals& before,
                const Residuals& after, double* row, Chain& chain);
+
+/// Once a model fits so closely that cross-products cannot tell its children apart, computes the
+/// response's residual from the rows, and every covariance from that.
+void renew_response(const Sample& rows, const Regression& regression, const Residuals& residuals,
+                    const Monitor& monitor);
 
 /// Writes an upper bound on the fall in RSS from adding each column where `open` is positive:
 /// infinite for a suspect variance, and -1 elsewhere. Returns a lower bound on the largest fall.

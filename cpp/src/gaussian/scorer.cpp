@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "linear/products.hpp"
+#include "linear/scan.hpp"
 #include "problem/factor.hpp"
 
 namespace beamstep::detail {
@@ -12,7 +13,7 @@ namespace {
 // Up to this error growth, coefficients and totals from cross-products keep 12 digits.
 constexpr double benign_growth = 2e3;
 // Columns that are likely to enter soon ride along on a pass over the data that is due anyway.
-constexpr int most_guessed_columns = 16;
+constexpr int most_guessed_columns = 11;
 
 }  // namespace
 
@@ -32,6 +33,11 @@ Dimensions LeastSquaresScorer::begin(const Sample& sample, const Plan& plan) {
   steps_ = plan.steps;
   // A score errs by about n x growth x 2e-16, which should stay below a tie.
   tolerated_growth_ = std::max(benign_growth, 2e6 / sample.observations());
+  coefficient_growth_ = benign_growth;
+  // Where orthogonal factors cost next to nothing, what the user reads gets their last digits.
+  if (plan.is_reported && static_cast<double>(sample.size()) * steps_ * steps_ <= 1e4) {
+    tolerated_growth_ = coefficient_growth_ = 30;
+  }
   const Index root_rows = count_of(problem_.terms().forced_columns()) + 1;
   if (rows_.empty()) rows_.emplace_back();
   rows_[0].reshape(gram_.length(), root_rows);
@@ -39,13 +45,14 @@ Dimensions LeastSquaresScorer::begin(const Sample& sample, const Plan& plan) {
   residuals_[0].reshape(gram_.length(), 3);
   first_node_[0] = 0;
 
+  for (Workspace& each : workspaces_) each.ceiling = not_a_number;
   Workspace& workspace = workspaces_[0];
   const Residuals residuals = workspace.residuals = Residuals::in(residuals_[0], 0);
   const int intercept = problem_.intercept_column();
   follow_links(-1, workspace.chain);
   start_residuals(gram_, response_, residuals);
   eliminate(gram_, intercept, response_, residuals, residuals, rows_[0].column(), workspace.chain);
-  links_.assign(1, {rows_[0].column(), intercept, -1});
+  links_.assign(1, {rows_[0].column(), intercept, -1, 1});
 
   if (residuals.variance[response_] * benign_growth > std::abs(residuals.magnitude[response_])) {
     const double weight = gram_(intercept, intercept);
@@ -63,7 +70,7 @@ Child LeastSquaresScorer::start(const Penalty& penalty) {
   Child root = score_block(forced, penalty, workspace);
   if (root.verdict == Verdict::bounded) root = score_exactly(forced, penalty, workspace);
   if (root.verdict != Verdict::scored) return root;
-  for (int a = 1; a < root.rank; ++a) links_.push_back({rows_[0].column(a), -1, a - 1});
+  for (int a = 1; a < root.rank; ++a) links_.push_back({rows_[0].column(a), -1, a - 1, a + 1});
   enter(forced, root.rank - 1, workspace.residuals, 1, workspace);
   last_link_.assign(1, root.rank - 1);
   return root;
@@ -98,7 +105,7 @@ double LeastSquaresScorer::begin_step(const Tree& tree) {
   for (int node = first; node < last; ++node) {
     int previous = last_link_[tree.nodes[node].parent];
     for (int a = 0; a < gained(node); ++a) {
-      links_.push_back({rows_[size].column(row++), -1, previous});
+      links_.push_back({rows_[size].column(row++), -1, previous, links_[previous].depth + 1});
       previous = count_of(links_) - 1;
     }
     last_link_.push_back(previous);
@@ -126,22 +133,29 @@ void LeastSquaresScorer::fetch_columns(const Tree& tree) {
     if (gram_.has(j) || at.is_explained(j) || !(at.variance[j] > 0)) continue;
     guesses.emplace_back(-at.covariance[j] * at.covariance[j] / at.variance[j], j);
   }
+  // The kernel takes columns in fours, so the guesses also fill the last four.
+  std::sort(wanted.begin(), wanted.end());
+  wanted.erase(std::unique(wanted.begin(), wanted.end()), wanted.end());
+  const int worthwhile = std::min(most_guessed_columns, 2 * (steps_ - best.size - 1));
   const int count =
-      std::min({count_of(guesses), most_guessed_columns, 2 * (steps_ - best.size - 1)});
+      std::min(count_of(guesses), (count_of(wanted) + worthwhile + 3) / 4 * 4 - count_of(wanted));
   std::partial_sort(guesses.begin(), guesses.begin() + count, guesses.end());
   for (int i = 0; i < count; ++i) wanted.push_back(guesses[i].second);
   gram_.fetch(std::move(wanted));
 }
 
 void LeastSquaresScorer::follow_links(int last, Chain& chain) const {
-  chain.rows.clear();
-  chain.pivots.clear();
-  for (int link = last; link >= 0; link = links_[link].previous) {
-    chain.rows.push_back(links_[link].row);
-    chain.pivots.push_back(links_[link].pivot);
+  const int depth = last < 0 ? 0 : links_[last].depth;
+  chain.rows.resize(depth);
+  chain.pivots.resize(depth);
+  const double** rows = chain.rows.data();
+  int* pivots = chain.pivots.data();
+  for (int a = depth - 1; a >= 0; --a) {
+    const Link& link = links_[last];
+    rows[a] = link.row;
+    pivots[a] = link.pivot;
+    last = link.previous;
   }
-  std::reverse(chain.rows.begin(), chain.rows.end());
-  std::reverse(chain.pivots.begin(), chain.pivots.end());
 }
 
 // A model's own rows are computed only now that it is about to be extended.
@@ -188,7 +202,17 @@ void LeastSquaresScorer::propose(int worker, const Tree& tree, const Request& re
                                  const Monitor& monitor, std::vector<Child>& children) {
   Workspace& workspace = workspaces_[worker];
   visit(tree, request.parent, workspace);
-  propose_columns(request, workspace, children);
+  if (tree.nodes[request.parent].perfect) return;
+  const Residuals at = workspace.residuals;
+  if (at.magnitude[response_] < infinity &&
+      at.magnitude[response_] * rounding_margin > 1e-4 * at.variance[response_]) {
+    const Regression exact = regress(workspace.chain, {});
+    renew_response(gram_.rows(), exact, at, monitor);
+  }
+  // The parent's own columns are explained, so only the other blocked terms need closing.
+  Request others = request;
+  others.blocked = request.blocked.part(tree.nodes[request.parent].size, request.blocked.size());
+  propose_columns(others, workspace, children);
   for (const int term : wide_terms_) {
     if (std::count(request.blocked.begin(), request.blocked.end(), term) > 0) continue;
     const Span<int> columns = problem_.terms().columns_of(term);
@@ -216,7 +240,7 @@ void LeastSquaresScorer::propose_columns(const Request& request, Workspace& work
   if (workspace.open.rows() == 0) {
     workspace.open.assign_zero(gram_.length());
     workspace.gains.reshape(gram_.length());
-    workspace.passing.resize(gram_.length());
+
     set_open(terms.candidates(), 1);
   }
   const Residuals at = workspace.residuals;
@@ -228,23 +252,22 @@ void LeastSquaresScorer::propose_columns(const Request& request, Workspace& work
   const double squares = at.variance[response_];
   double least_gain = 0;
   if (penalty < infinity && at.magnitude[response_] < infinity) {
-    const double window = std::exp(request.window / likelihood_.dimensions().observations);
-    const double near_best = std::max(squares - surest, likelihood_.floor()) * window;
-    const double limit = std::min(near_best, likelihood_.squares_at(request.ceiling - penalty));
+    // exp(x) <= 1 + x + x^2 up to x = 1.
+    const double x = request.window / likelihood_.dimensions().observations;
+    const double near_best =
+        std::max(squares - surest, likelihood_.floor()) * (x <= 1 ? 1 + x + x * x : std::exp(x));
+    if (workspace.ceiling != request.ceiling - penalty) {
+      workspace.ceiling = request.ceiling - penalty;
+      workspace.ceiling_squares = likelihood_.squares_at(workspace.ceiling);
+    }
+    const double limit = std::min(near_best, workspace.ceiling_squares);
     least_gain = std::max(0.0, squares - limit * (1 + rounding_margin));
   }
-  int* passing = workspace.passing.data();
-  int count = 0;
-  for (int j = 0; j < response_; ++j) {
-    passing[count] = j;
-    count += gains[j] >= least_gain ? 1 : 0;
-  }
-
-  for (const int j : Span<int>(passing, count)) {
+  for_each_at_least(gains, gram_.length(), least_gain, [&](int j) {
     Child child;
     if (gains[j] == infinity) {
       child = score_exactly({&j, 1}, request.penalty, workspace);
-      if (child.rank < rank) continue;
+      if (child.rank < rank) return;
     } else {
       const double slope = at.covariance[j] / at.variance[j];
       child = score(squares - slope * at.covariance[j],
@@ -252,14 +275,15 @@ void LeastSquaresScorer::propose_columns(const Request& request, Workspace& work
     }
     child.term = terms.term_of(j);
     children.push_back(child);
-  }
+  });
 }
 
 Child LeastSquaresScorer::score(double squares, double magnitude, int rank, double penalty) const {
   Child child;
   child.rank = rank;
   if (penalty == infinity) return child;
-  const bool accurate = magnitude <= tolerated_growth_ * squares;
+  const bool accurate = magnitude <= tolerated_growth_ * squares ||
+                        squares + rounding_margin * magnitude <= likelihood_.floor();
   child.verdict = accurate ? Verdict::scored : Verdict::bounded;
   child.deviance = squares;
   child.perfect = squares <= likelihood_.floor();
@@ -325,11 +349,15 @@ Child LeastSquaresScorer::score_exactly(Span<int> columns, const Penalty& penalt
   return score(exact.squares(), 0, exact.rank(), penalty(exact.rank()));
 }
 
-void LeastSquaresScorer::resolve(int worker, const Tree& /*tree*/, const Request& request,
+void LeastSquaresScorer::resolve(int worker, const Tree& tree, const Request& request,
                                  Child& child) {
   const int term = child.term;
   const Regression exact = regress(workspaces_[worker].chain, problem_.terms().columns_of(term));
-  child = score(exact.squares(), 0, child.rank, request.penalty(child.rank));
+  // A model fits at least as well as its parent, whatever rounding says at the floor.
+  const Node& parent = tree.nodes[request.parent];
+  child =
+      score(parent.perfect ? 0 : exact.squares(), 0, exact.rank(), request.penalty(exact.rank()));
+  if (child.rank <= parent.rank) child.verdict = Verdict::aliased;
   child.term = term;
 }
 
@@ -367,8 +395,8 @@ Coefficients LeastSquaresScorer::coefficients(const Tree& tree, int node) {
         for (int i = 0; i <= j; ++i) column[i] = gram_(order[i], order[j]);
         cholesky(upper, j, j + 1);
       }
-      sound = sound &&
-              (j == rank || gram_.diagonal()[order[j]] <= benign_growth * column[j] * column[j]);
+      sound = sound && (j == rank ||
+                        gram_.diagonal()[order[j]] <= coefficient_growth_ * column[j] * column[j]);
     }
     double* solution = upper.column(rank);
     solve(upper, rank, solution);
@@ -376,7 +404,7 @@ Coefficients LeastSquaresScorer::coefficients(const Tree& tree, int node) {
     for (int j = 0; j < rank; ++j) {
       cancelling += solution[j] * solution[j] * gram_.diagonal()[order[j]];
     }
-    if (sound && cancelling <= benign_growth * gram_(response_, response_)) {
+    if (sound && cancelling <= coefficient_growth_ * gram_(response_, response_)) {
       return problem_.original_units(std::move(all), {&order[1], rank - 1}, solution, 1);
     }
   }

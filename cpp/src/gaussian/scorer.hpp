@@ -32,6 +32,7 @@ class LeastSquaresScorer final : public Scorer {
     double* row;
     int pivot;
     int previous;
+    int depth;  ///< rows up to and with this one
   };
 
   /// The parent that one worker is extending.
@@ -43,7 +44,8 @@ class LeastSquaresScorer final : public Scorer {
     Matrix block;
     Matrix block_rows;
     std::vector<int> entering;
-    std::vector<int> passing;
+    double ceiling = not_a_number;  // the last one seen, and its RSS
+    double ceiling_squares = 0;
     std::vector<double> errors;
   };
 
@@ -63,7 +65,8 @@ class LeastSquaresScorer final : public Scorer {
   Gram gram_;
   GaussianLikelihood likelihood_;
   std::vector<int> wide_terms_;  // the candidates with several columns
-  double tolerated_growth_ = 0;
+  double tolerated_growth_ = 0;  // in a score from cross-products
+  double coefficient_growth_ = 0;
   int steps_ = 0;
 
   std::vector<Matrix> rows_;  // by size

@@ -37,7 +37,7 @@ void Design::assign(const Sample& sample, Span<int> columns, Index widest, const
     const Index first = task % blocks * block_rows;
     const Index start = task / blocks * panel;
     sample.pack(Span<int>(all).part(start, panel), first, std::min(block_rows, rows - first),
-                Sample::Weighting::none, values_.column(start) + first, values_.stride());
+                Sample::Form::standardised, values_.column(start) + first, values_.stride());
   });
   for (int j = 0; j < columns.size(); ++j) {
     const double* values = values_.column(j);

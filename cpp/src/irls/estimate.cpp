@@ -6,6 +6,7 @@
 #include "irls/design.hpp"
 #include "irls/newton.hpp"
 #include "linear/triangle.hpp"
+#include "resampling/random.hpp"
 
 namespace beamstep::detail {
 namespace {
@@ -25,6 +26,26 @@ void map_covariance(const Basis& basis, Matrix& covariance, const Monitor& monit
   }
 }
 
+// On tall data, a fit to one row in 16 saves most of the passes over all of them.
+std::optional<Estimate> pilot_fit(const Sample& sample, const std::vector<int>& columns,
+                                  Index unknowns, const Monitor& monitor) {
+  constexpr Index thinning = 16;
+  if (sample.size() < thinning * std::max<Index>(1000, 40 * unknowns)) return std::nullopt;
+  std::vector<Index> rows;
+  Random random(0);
+  for (Index i = 0; i + thinning <= sample.size(); i += thinning) {
+    rows.push_back(sample.row(i + random.below(thinning)));
+  }
+  try {
+    Estimate pilot =
+        estimate_by_newton(Sample(sample.problem(), std::move(rows), {}), columns, monitor);
+    if (!pilot.perfect && pilot.drift.empty() && count_of(pilot.values) == unknowns) return pilot;
+  } catch (const std::invalid_argument&) {
+    return std::nullopt;  // rare events may all be missing from the few rows
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Estimate estimate_by_newton(const Sample& sample, Span<int> columns, const Monitor& monitor) {
@@ -41,11 +62,15 @@ Estimate estimate_by_newton(const Sample& sample, Span<int> columns, const Monit
   design.pointers(estimate.columns, pointers);
   std::vector<double> coefficients = design.starting_coefficients(count_of(estimate.columns));
 
-  // The columns serve as they are unless they prove to be nearly dependent.
-  std::optional<Newton::Polished> polished =
-      newton.polish(pointers, coefficients, /*least_health=*/1e-4);
+  // The columns serve as they are unless they prove to be nearly dependent, or the start poor.
+  const Index unknowns = Index{count_of(estimate.columns) + 1} * likelihood.predictors();
+  if (const auto pilot = pilot_fit(sample, estimate.columns, unknowns, monitor)) {
+    std::copy(pilot->values.end() - count_of(coefficients), pilot->values.end(),
+              coefficients.begin());
+  }
+  std::optional<Newton::Polished> polished = newton.polish(pointers, coefficients, 1e-4);
   std::optional<Basis> basis;
-  if (!polished) {
+  if (!polished || polished->solution.outcome == Outcome::failed) {
     basis.emplace(likelihood, design.with_intercept(estimate.columns), monitor);
     std::vector<int> kept;
     for (const int position : basis->kept()) {
@@ -67,6 +92,9 @@ Estimate estimate_by_newton(const Sample& sample, Span<int> columns, const Monit
     map_covariance(*basis, covariance, monitor);
   }
   estimate.values = design.completed(estimate.columns, std::move(coefficients));
+  estimate.coefficients =
+      sample.problem().original_units({columns.begin(), columns.end()}, estimate.columns,
+                                      estimate.values.data(), likelihood.predictors());
   const int added = count_of(estimate.values) - size;
   if (!estimate.drift.empty()) estimate.drift.insert(estimate.drift.begin(), added, 0.0);
   estimate.covariance.assign_zero(size + added, size + added);

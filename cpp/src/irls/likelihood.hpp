@@ -69,6 +69,10 @@ class Likelihood {
                    Tangent& /*pinned*/) const {
     return false;
   }
+  /// Where steps would overshoot on most rows, writes the share in (0, 1] of a step that each row
+  /// should take, and returns true. It needs a diagonal Hessian, and a gain_bound() that holds for
+  /// any change that solves the score equations.
+  virtual bool temper(const Tangent& /*tangent*/, Matrix& /*shares*/) const { return false; }
   /// Replaces observed by expected curvature, for standard errors, where the two differ.
   virtual void use_expected_curvature(Tangent& /*tangent*/) const {}
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "linear/triangle.hpp"
 
@@ -9,8 +10,8 @@ namespace beamstep::detail {
 namespace {
 
 constexpr int most_iterations = 500;
-constexpr int most_backtracks = 60;
-constexpr int most_pinning_rounds = 4;
+constexpr int most_backtracks = 30;
+constexpr int most_pinning_rounds = 3;
 // Multiply-adds in one block of the Hessian between checks for cancelling.
 constexpr double uninterrupted_work = 2e8;
 
@@ -92,13 +93,16 @@ void Newton::gradient_of(const Tangent& tangent, Columns columns, double* out) {
   }
 }
 
-void Newton::linearise(Columns design, const Tangent& tangent, Equations& equations) {
+void Newton::linearise(Columns design, const Tangent& tangent, Equations& equations,
+                       double damping) {
   const int size = design.size() * likelihood_->predictors();
   equations.upper.assign_zero(size, size);
   equations.gradient.resize(size);
   add_information(tangent, design, design, true, equations.upper.column(),
                   equations.upper.stride());
   gradient_of(tangent, design, equations.gradient.data());
+  for (int j = 0; j < size; ++j) equations.upper(j, j) += damping;
+  equations.staleness = 0;
   constexpr int panel = 256;
   double health = 1;
   int done = 0;
@@ -122,8 +126,16 @@ double Newton::change_by(Columns design, const Equations& equations) {
 // An exponential likelihood's curvature changes by a factor of about exp(reach) over the step, so
 // the promised gain is right to that factor, and the last step needs no evaluation.
 bool Newton::has_converged(const Point& at, const Equations& equations, double reach) const {
-  const double doubt = likelihood_->is_exponential() ? std::min(1.0, reach) : 1;
-  return equations.decrement * doubt <= rounding_of(*likelihood_, at.tangent.loss);
+  const double doubt =
+      likelihood_->is_exponential() ? std::min(1.0, reach + equations.staleness) : 1;
+  const double rounding = rounding_of(*likelihood_, at.tangent.loss);
+  return equations.decrement <= rounding ||
+         equations.decrement * doubt <= std::max(rounding, std::min(1e-10, 100 * rounding));
+}
+
+double Newton::first_gain_bound(Columns design, const Point& at, const Equations& equations) {
+  apply(*likelihood_, design, equations.step, change_);
+  return likelihood_->gain_bound(at.tangent, change_, equations.decrement);
 }
 
 double Newton::lower_bound(Columns design, const Point& at, const Equations& equations,
@@ -132,8 +144,9 @@ double Newton::lower_bound(Columns design, const Point& at, const Equations& equ
   const Matrix* change = &change_;
   const Equations* solved = &equations;
   for (int round = 0;; ++round) {
-    // A bound is seldom much below the promised gain, so a proof would then be tried in vain.
-    if (!solved->is_sound() || tangent->loss - 0.45 * solved->decrement <= ceiling) break;
+    // Where a fit is far from quadratic it gains more than the step promises, half the decrement.
+    // So a proof is tried only with room to spare.
+    if (!solved->is_sound() || tangent->loss - 0.6 * solved->decrement <= ceiling) break;
     const double gain = likelihood_->gain_bound(*tangent, *change, solved->decrement);
     if (gain < infinity) return safe_bound(*likelihood_, tangent->loss, gain);
     if (round == most_pinning_rounds || !likelihood_->pin(*tangent, *change, pinned_)) break;
@@ -153,7 +166,8 @@ Point* Newton::search_line(const Point& at, const Equations& equations, double r
   Point& next = &at == points_ ? points_[1] : points_[0];
   next.linear.reshape(at.linear.rows(), at.linear.columns());
   double length = 1;
-  for (int attempt = 0; attempt < most_backtracks && std::isfinite(reach); ++attempt) {
+  const int attempts = equations.is_sound() ? most_backtracks : 4;
+  for (int attempt = 0; attempt < attempts && std::isfinite(reach); ++attempt) {
     for (Index k = 0; k < change_.columns(); ++k) {
       const double* change = change_.column(k);
       combine(at.linear.column(k), {&change, 1}, &length, likelihood_->length(),
@@ -168,12 +182,45 @@ Point* Newton::search_line(const Point& at, const Equations& equations, double r
       for (std::size_t j = 0; j < coefficients.size(); ++j) {
         coefficients[j] += length * equations.step[j];
       }
+      moved_ = reach * length;
       return &next;
     }
     // Halving would take too long from a wild step, so its reach is cut to its square root.
     length *= std::min(0.5, std::sqrt(4 / (reach * length)));
   }
   return nullptr;
+}
+
+// Takes one step, and solves the equations at the new point. Returns null if no step lowers the
+// loss; the equations then say how much was promised.
+Point* Newton::advance(Columns design, const Point& at, Equations& equations, double reach,
+                       std::vector<double>& coefficients) {
+  Point* next = search_line(at, equations, reach, coefficients);
+  if (!next) {
+    // Rounding has spoilt the step along directions with next to no curvature. Levenberg's damping
+    // holds the step's length to |gradient| / damping, and spares the other directions.
+    const auto norm = [](const std::vector<double>& values) {
+      return std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
+    };
+    double damping = norm(equations.gradient) / (1 + norm(coefficients));
+    for (int round = 0; !next && round < 8; ++round, damping *= 30) {
+      if (equations.decrement <= rounding_of(*likelihood_, at.tangent.loss)) break;
+      linearise(design, at.tangent, equations, damping);
+      next = search_line(at, equations, change_by(design, equations), coefficients);
+    }
+    if (!next) return nullptr;
+    equations.staleness = infinity;
+  }
+  // While H is nearly right, a new gradient is enough. The more H costs, the longer it is kept.
+  equations.staleness += moved_;
+  const double tolerated = count_of(coefficients) > 32 ? 1 : 0.03;
+  if (equations.staleness < tolerated && equations.is_sound() && likelihood_->is_exponential()) {
+    gradient_of(next->tangent, design, equations.gradient.data());
+    equations.solve(count_of(coefficients), equations.health);
+  } else {
+    linearise(design, next->tangent, equations);
+  }
+  return next;
 }
 
 Solution Newton::minimise(Columns design, const Point& from, Equations& equations,
@@ -192,18 +239,17 @@ Solution Newton::minimise(Columns design, const Point& from, Equations& equation
       return {Outcome::converged, std::max(0.0, tangent.loss - equations.decrement / 2),
               tangent.dispersion};
     }
-    if (ceiling < infinity && likelihood_->is_exponential()) {
+    if (ceiling < infinity && likelihood_->is_exponential() && equations.staleness == 0) {
       const double bound = lower_bound(design, *at, equations, ceiling);
       if (bound > ceiling) return {Outcome::exceeds, bound};
     }
-    const Point* next = search_line(*at, equations, reach, coefficients);
+    const Point* next = advance(design, *at, equations, reach, coefficients);
     if (!next) {
       const bool stalled = equations.decrement <= 1e4 * rounding_of(*likelihood_, tangent.loss);
       return {stalled ? Outcome::converged : Outcome::failed, tangent.loss, tangent.dispersion};
     }
     at = next;
     if (is_large) monitor_->check();
-    linearise(design, at->tangent, equations);
   }
   return {Outcome::failed, infinity};
 }
@@ -215,27 +261,35 @@ std::optional<Newton::Polished> Newton::polish(Columns design, std::vector<doubl
   Point* at = points_;
   at->tangent.dispersion = 1;
   locate(design, coefficients, *at);
+  linearise(design, at->tangent, equations);
   // Near a maximum a few more steps shrink to nothing. Without one, they keep their length.
   int spare_steps = 5;
   double reach = 0;
   for (int iteration = 0;; ++iteration) {
     monitor_->check();
-    linearise(design, at->tangent, equations);
     if (equations.health < least_health) return std::nullopt;
     reach = change_by(design, equations);
     const double rounding = rounding_of(*likelihood_, at->tangent.loss);
-    if (equations.decrement <= rounding && (reach < 1e-7 || spare_steps-- == 0)) break;
-    Point* next =
-        iteration < most_iterations ? search_line(*at, equations, reach, coefficients) : nullptr;
-    if (!next && equations.decrement > 1e4 * rounding) return result;
-    if (!next) break;
-    at = next;
+    const bool separated = likelihood_->separates(at->linear);
+    const bool flat = equations.decrement <= rounding;
+    // The covariance comes from H, which must then be that of this point.
+    if (flat && equations.staleness > 1e-6) {
+      linearise(design, at->tangent, equations);
+      continue;
+    }
+    if (!separated && flat && (reach < 1e-6 || spare_steps-- == 0)) break;
+    const bool done =
+        iteration >= most_iterations || (separated && at->tangent.loss < 1e4 * rounding);
+    Point* next = done ? nullptr : advance(design, *at, equations, reach, coefficients);
+    if (next) {
+      at = next;
+      continue;
+    }
+    if (separated) result.solution = {Outcome::separated, 0, at->tangent.dispersion};
+    if (separated || equations.decrement > 1e4 * rounding) return result;
+    break;
   }
   Tangent& tangent = at->tangent;
-  if (likelihood_->separates(at->linear)) {
-    result.solution = {Outcome::separated, 0, tangent.dispersion};
-    return result;
-  }
   result.solution = {Outcome::converged, std::max(0.0, tangent.loss - equations.decrement / 2),
                      tangent.dispersion};
   if (reach > 1e-4) {

@@ -15,6 +15,9 @@ struct Point {
   Tangent tangent;
 };
 
+/// Above this health a step has the digits that a proof needs, and no column may be aliased.
+constexpr double least_sound_health = 1e-7;
+
 /// Newton's equations H step = gradient at one point.
 struct Equations {
   Matrix upper;  ///< H, and after solve() its Cholesky factor
@@ -23,10 +26,12 @@ struct Equations {
   double decrement = 0;  ///< gradient' step: twice the gain that the step promises
   double health = 1;     ///< the least ratio of a squared pivot to its diagonal entry
 
+  /// How far any linear predictor has moved since H was formed. H is right to about that share.
+  double staleness = 0;
+
   /// Factors the columns from `first` on, the earlier ones being done with the given health.
   void solve(int first, double earlier_health);
-  /// Whether the step has the digits that a proof needs, and no column may be aliased.
-  bool is_sound() const { return health > 1e-7; }
+  bool is_sound() const { return health > least_sound_health; }
 };
 
 enum class Outcome {
@@ -54,7 +59,11 @@ class Newton {
   void add_information(const Tangent& tangent, Columns left, Columns right, bool symmetric,
                        double* out, Index stride);
   void gradient_of(const Tangent& tangent, Columns columns, double* out);
-  void linearise(Columns design, const Tangent& tangent, Equations& equations);
+  /// Forms and solves the equations, with `damping` added to the diagonal of H.
+  void linearise(Columns design, const Tangent& tangent, Equations& equations, double damping = 0);
+
+  /// Likelihood::gain_bound for the step of solved equations.
+  double first_gain_bound(Columns design, const Point& at, const Equations& equations);
 
   /// Minimises the loss from `from`, whose equations are solved; they are overwritten. Stops as
   /// soon as the minimum is proven to lie above `ceiling`.
@@ -78,10 +87,13 @@ class Newton {
   double lower_bound(Columns design, const Point& at, const Equations& equations, double ceiling);
   Point* search_line(const Point& at, const Equations& equations, double reach,
                      std::vector<double>& coefficients);
+  Point* advance(Columns design, const Point& at, Equations& equations, double reach,
+                 std::vector<double>& coefficients);
 
   const Likelihood* likelihood_ = nullptr;
   const Monitor* monitor_ = nullptr;
   Point points_[2];
+  double moved_ = 0;  // the reach of the last step taken
   Matrix change_;
   Matrix block_;
   Tangent pinned_;

@@ -9,7 +9,7 @@
 namespace beamstep::detail {
 namespace {
 
-constexpr int terms_at_once = 24;
+constexpr int terms_at_once = 48;
 
 }  // namespace
 
@@ -60,16 +60,27 @@ double IrlsScorer::begin_step(const Tree& tree) {
          likelihood.predictors() * (2 * unknowns + 20);
 }
 
-void IrlsScorer::propose(int worker, const Tree& /*tree*/, const Request& request,
+void IrlsScorer::visit(int node, Workspace& workspace) const {
+  const Likelihood& likelihood = design_.likelihood();
+  Parent& parent = workspace.parent;
+  parent.fitted = &kept_[node];
+  design_.pointers(parent.fitted->columns, parent.design);
+  parent.reaches.assign(likelihood.has_intercept() ? 1 : 0, 1.0);
+  for (const int j : parent.fitted->columns) parent.reaches.push_back(design_.reach(j));
+  parent.point.tangent.dispersion = parent.fitted->dispersion;
+  workspace.newton.locate(parent.design, parent.fitted->coefficients, parent.point);
+  workspace.newton.linearise(parent.design, parent.point.tangent, parent.equations);
+  parent.metric.design = parent.design;
+  parent.metric.reaches = parent.reaches;
+  parent.metric.choose(likelihood, workspace.newton, parent.point.tangent, parent.equations);
+}
+
+void IrlsScorer::propose(int worker, const Tree& tree, const Request& request,
                          const Monitor& monitor, std::vector<Child>& children) {
   Workspace& own = workspaces_[worker];
-  Parent& parent = own.parent;
-  parent.fitted = &kept_[request.parent];
-  design_.pointers(parent.fitted->columns, parent.design);
-  parent.point.tangent.dispersion = parent.fitted->dispersion;
-  own.newton.locate(parent.design, parent.fitted->coefficients, parent.point);
-  own.newton.linearise(parent.design, parent.point.tangent, parent.equations);
-
+  visit(request.parent, own);
+  if (tree.nodes[request.parent].perfect) return;
+  const Parent& parent = own.parent;
   std::vector<int> blocked(request.blocked.begin(), request.blocked.end());
   std::sort(blocked.begin(), blocked.end());
   const std::vector<int>& candidates = problem_.terms().candidates();
@@ -79,115 +90,123 @@ void IrlsScorer::propose(int worker, const Tree& /*tree*/, const Request& reques
 
   // When threads share one parent, this is the only worker, and the other workspaces are free.
   children.resize(own.terms.size());
-  const Index batches = (count_of(own.terms) + terms_at_once - 1) / terms_at_once;
+  const int at_once = design_.likelihood().length() > 20'000 ? terms_at_once / 4 : terms_at_once;
+  const Index batches = (count_of(own.terms) + at_once - 1) / at_once;
   const double work = static_cast<double>(design_.likelihood().length()) * count_of(own.terms) *
                       (count_of(parent.equations.step) + 12);
   const int helpers = worker == 0 ? monitor.workers_for(batches, work) : 1;
   monitor.parallel_for(batches, helpers, [&](Index batch, int helper) {
     if (work > 1e7) monitor.check();
-    Workspace& workspace = workspaces_[worker + helper];
-    const Span<int> terms = Span<int>(own.terms).part(batch * terms_at_once, terms_at_once);
-    extend(parent, terms, workspace);
-    for (int position = 0; position < terms.size(); ++position) {
-      solve_child(parent, position, workspace);
-      Child& child = children[batch * terms_at_once + position];
-      child = bound_child(parent, position, request.penalty, workspace);
-      child.term = terms[position];
-    }
+    screen(parent, request, Span<int>(own.terms).part(batch * at_once, at_once),
+           workspaces_[worker + helper], &children[batch * at_once]);
   });
 }
 
-void IrlsScorer::extend(const Parent& parent, Span<int> terms, Workspace& workspace) const {
+// A term that adds one coefficient is bounded here, by the cheapest bound that rules it out. Any
+// other only gets a guess at its score, and is bounded at the first step of its fit.
+void IrlsScorer::screen(const Parent& parent, const Request& request, Span<int> terms,
+                        Workspace& workspace, Child* children) const {
+  const Likelihood& likelihood = design_.likelihood();
+  const auto is_simple = [&](int term) {
+    const Span<int> columns = problem_.terms().columns_of(term);
+    return likelihood.predictors() == 1 && columns.size() == 1 && design_.reach(columns[0]) > 0;
+  };
+  workspace.pointers.clear();
+  workspace.reaches.clear();
+  for (const int term : terms) {
+    if (!is_simple(term)) continue;
+    const int column = problem_.terms().columns_of(term)[0];
+    workspace.pointers.push_back(design_.column(column));
+    workspace.reaches.push_back(design_.reach(column));
+  }
+  Screen& screen = workspace.screen;
+  if (!workspace.pointers.empty()) {
+    screen.solve(likelihood, parent.metric, workspace.pointers, workspace.reaches);
+  }
+
+  const bool bounds = screening_ && likelihood.is_exponential();
+  const auto raise_bound = [&](Child& child, double gain) {
+    const double loss = safe_bound(likelihood, parent.point.tangent.loss, gain);
+    child.score = likelihood.minus_two_log_likelihood(2 * loss) + request.penalty(child.rank);
+  };
+  int position = 0;
+  for (const int term : terms) {
+    Child& child = *children++;
+    if (!is_simple(term)) {
+      extend(parent, term, workspace);
+      const Equations& equations = workspace.extension.equations;
+      child = unfitted(parent, term, count_of(workspace.extension.columns), equations.decrement,
+                       equations.is_sound(), request.penalty);
+      if (bounds && equations.is_sound() && child.verdict == Verdict::bounded) {
+        raise_bound(child, workspace.newton.first_gain_bound(workspace.extension.design,
+                                                             parent.point, equations));
+      }
+      continue;
+    }
+    const int own = position++;
+    child = unfitted(parent, term, 1, screen.decrement(own), screen.is_sound(own), request.penalty);
+    if (!bounds || !screen.is_sound(own) || child.verdict != Verdict::bounded) continue;
+    const double rough = screen.rough_gain(likelihood, own);
+    raise_bound(child, rough);
+    // Where not even the promised gain rules the child out, its siblings' fits may do so first.
+    const double promised = screen.decrement(own) / 2;
+    if (child.score > request.ceiling ||
+        (rough < infinity && child.score + 2 * (rough - promised) <= request.ceiling)) {
+      continue;
+    }
+    raise_bound(child, std::min(rough, screen.close_gain(likelihood, parent.metric, own,
+                                                         workspace.pointers[own])));
+  }
+}
+
+Child IrlsScorer::unfitted(const Parent& parent, int term, int added, double decrement, bool sound,
+                           const Penalty& penalty) const {
+  Child child;
+  child.term = term;
+  child.rank = 1 + count_of(parent.fitted->columns) + added;
+  child.score = -infinity;
+  const double own_penalty = penalty(child.rank);
+  child.deviance = (std::isfinite(decrement) ? -decrement : 0) + own_penalty;
+  child.verdict = sound && own_penalty == infinity ? Verdict::rejected : Verdict::bounded;
+  if (added == 0) child.verdict = Verdict::aliased;
+  return child;
+}
+
+// Borders the parent's Cholesky factor with the term's columns.
+void IrlsScorer::extend(const Parent& parent, int term, Workspace& workspace) const {
   Extension& extension = workspace.extension;
   extension.columns.clear();
-  extension.pointers.clear();
-  extension.starts.assign(1, 0);
-  for (const int term : terms) {
-    for (const int j : problem_.terms().columns_of(term)) {
-      if (design_.reach(j) == 0) continue;
-      extension.columns.push_back(j);
-      extension.pointers.push_back(design_.column(j));
-    }
-    extension.starts.push_back(count_of(extension.columns));
+  extension.design = parent.design;
+  for (const int j : problem_.terms().columns_of(term)) {
+    if (design_.reach(j) == 0) continue;
+    extension.columns.push_back(j);
+    extension.design.push_back(design_.column(j));
   }
-  const Index added = Index{count_of(extension.columns)} * design_.likelihood().predictors();
-  const Tangent& tangent = parent.point.tangent;
-  extension.information.assign_zero(count_of(parent.equations.step), added);
-  extension.gradient.resize(added);
-  workspace.newton.add_information(tangent, parent.design, extension.pointers, false,
-                                   extension.information.column(), extension.information.stride());
-  workspace.newton.gradient_of(tangent, extension.pointers, extension.gradient.data());
-}
-
-// Borders the parent's Cholesky factor with one term's columns.
-void IrlsScorer::solve_child(const Parent& parent, int position, Workspace& workspace) const {
-  Extension& extension = workspace.extension;
-  Equations& equations = extension.equations;
-  const int predictors = design_.likelihood().predictors();
-  const int start = extension.starts[position];
   const Columns own =
-      Columns(extension.pointers).part(start, extension.starts[position + 1] - start);
+      Columns(extension.design).part(count_of(parent.design), count_of(extension.columns));
   const int known = count_of(parent.equations.step);
-  const int size = known + own.size() * predictors;
-  const bool same_shape = position > 0 && equations.upper.columns() == size;
-  if (!same_shape) {
-    equations.upper.reshape(size, size);
-    for (int j = 0; j < known; ++j) {
-      std::copy_n(parent.equations.upper.column(j), j + 1, equations.upper.column(j));
-    }
-    equations.gradient = parent.equations.gradient;
-    equations.gradient.resize(size);
+  const int size = known + own.size() * design_.likelihood().predictors();
+  Equations& equations = extension.equations;
+  equations.upper.assign_zero(size, size);
+  for (int j = 0; j < known; ++j) {
+    std::copy_n(parent.equations.upper.column(j), j + 1, equations.upper.column(j));
   }
-  for (int j = known; j < size; ++j) {
-    const int source = start * predictors + j - known;
-    std::copy_n(extension.information.column(source), known, equations.upper.column(j));
-    std::fill_n(equations.upper.column(j) + known, size - known, 0.0);
-    equations.gradient[j] = extension.gradient[source];
-  }
+  equations.gradient = parent.equations.gradient;
+  equations.gradient.resize(size);
+  equations.staleness = 0;
   if (!own.empty()) {
-    workspace.newton.add_information(parent.point.tangent, own, own, true,
-                                     &equations.upper(known, known), equations.upper.stride());
+    const Tangent& tangent = parent.point.tangent;
+    Newton& newton = workspace.newton;
+    const bool is_wide = own.size() > 8;
+    newton.add_information(tangent, is_wide ? parent.design : extension.design, own, false,
+                           equations.upper.column(known), equations.upper.stride());
+    if (is_wide) {
+      newton.add_information(tangent, own, own, true, &equations.upper(known, known),
+                             equations.upper.stride());
+    }
+    newton.gradient_of(tangent, own, &equations.gradient[known]);
   }
   equations.solve(known, parent.equations.health);
-}
-
-// The step changes a linear predictor by at most sum |step| x reach, which needs no pass over rows.
-Child IrlsScorer::bound_child(const Parent& parent, int position, const Penalty& penalty,
-                              const Workspace& workspace) const {
-  const Likelihood& likelihood = design_.likelihood();
-  const Extension& extension = workspace.extension;
-  const Equations& equations = extension.equations;
-  const std::vector<int>& held = parent.fitted->columns;
-  const int start = extension.starts[position];
-  const int added = extension.starts[position + 1] - start;
-  Child child;
-  child.rank = 1 + count_of(held) + added;
-  child.verdict = added == 0 ? Verdict::aliased : Verdict::bounded;
-  child.score = -infinity;
-  const double loss = parent.point.tangent.loss;
-  const double own_penalty = penalty(child.rank);
-  child.deviance =
-      2 * loss - (std::isfinite(equations.decrement) ? equations.decrement : 0) + own_penalty;
-  if (added == 0 || !equations.is_sound()) return child;
-  if (own_penalty == infinity) child.verdict = Verdict::rejected;
-  if (!screening_ || !likelihood.is_exponential()) return child;
-
-  const int predictors = likelihood.predictors();
-  const int intercepts = likelihood.has_intercept() ? 1 : 0;
-  double reach = 0;
-  for (int k = 0; k < predictors; ++k) {
-    const double* step = equations.step.data() + k;
-    double total = intercepts == 1 ? std::abs(*step) : 0;
-    for (int a = 0; a < count_of(held) + added; ++a) {
-      const int j = a < count_of(held) ? held[a] : extension.columns[start + a - count_of(held)];
-      total += std::abs(step[Index{a + intercepts} * predictors]) * design_.reach(j);
-    }
-    reach = std::max(reach, total);
-  }
-  const double gain = exponential_gain_bound(equations.decrement, likelihood.fall_within(reach));
-  child.score =
-      likelihood.minus_two_log_likelihood(2 * safe_bound(likelihood, loss, gain)) + own_penalty;
-  return child;
 }
 
 void IrlsScorer::resolve(int worker, const Tree& /*tree*/, const Request& request, Child& child) {
@@ -196,18 +215,16 @@ void IrlsScorer::resolve(int worker, const Tree& /*tree*/, const Request& reques
   const Parent& parent = workspace.parent;
   Extension& extension = workspace.extension;
   const int term = child.term;
-  extend(parent, {&term, 1}, workspace);
-  solve_child(parent, 0, workspace);
+  extend(parent, term, workspace);
 
-  const double penalty = request.penalty(child.rank);
-  if (extension.equations.is_sound() && penalty < infinity) {
-    workspace.design = parent.design;
-    append<const double*>(workspace.design, extension.pointers);
+  const int added = count_of(extension.columns);
+  const double penalty = request.penalty(1 + count_of(parent.fitted->columns) + added);
+  if (added > 0 && extension.equations.is_sound() && penalty < infinity) {
     workspace.coefficients = parent.fitted->coefficients;
     workspace.coefficients.resize(extension.equations.step.size());
     const double base = likelihood.minus_two_log_likelihood(0) + penalty;
     const Solution solution = workspace.newton.minimise(
-        workspace.design, parent.point, extension.equations, workspace.coefficients,
+        extension.design, parent.point, extension.equations, workspace.coefficients,
         screening_ ? (request.ceiling - base) / 2 : infinity);
     if (solution.outcome == Outcome::exceeds) {
       child.score = 2 * solution.loss + base;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "irls/design.hpp"
-#include "irls/newton.hpp"
+#include "irls/screen.hpp"
 #include "search/scorer.hpp"
 
 namespace beamstep::detail {
@@ -37,34 +37,37 @@ class IrlsScorer final : public Scorer {
   struct Parent {
     const Fitted* fitted = nullptr;
     std::vector<const double*> design;
+    std::vector<double> reaches;
     Point point;
     Equations equations;
+    Metric metric;
   };
 
-  /// Newton's equations at the parent for several children at once.
+  /// Newton's equations for one child, at its parent's optimum.
   struct Extension {
-    std::vector<int> columns;  ///< of all the terms, without constant ones
-    std::vector<int> starts;   ///< of each term in `columns`
-    std::vector<const double*> pointers;
-    Matrix information;  ///< between the parent's coefficients and theirs
-    std::vector<double> gradient;
-    Equations equations;  ///< of one child
+    std::vector<int> columns;  ///< the term's, without constant ones
+    std::vector<const double*> design;
+    Equations equations;
   };
 
   struct alignas(64) Workspace {
     Newton newton;
     Parent parent;
     Extension extension;
+    Screen screen;
     std::vector<int> terms;
-    std::vector<const double*> design;
+    std::vector<const double*> pointers;
+    std::vector<double> reaches;
     std::vector<double> coefficients;
     std::vector<Fitted> fits;  ///< of this step
   };
 
-  void extend(const Parent& parent, Span<int> terms, Workspace& workspace) const;
-  void solve_child(const Parent& parent, int position, Workspace& workspace) const;
-  Child bound_child(const Parent& parent, int position, const Penalty& penalty,
-                    const Workspace& workspace) const;
+  void visit(int node, Workspace& workspace) const;
+  void screen(const Parent& parent, const Request& request, Span<int> terms, Workspace& workspace,
+              Child* children) const;
+  void extend(const Parent& parent, int term, Workspace& workspace) const;
+  Child unfitted(const Parent& parent, int term, int added, double decrement, bool sound,
+                 const Penalty& penalty) const;
   Child fit_orthogonally(int worker, Fitted from, Span<int> more, const Penalty& penalty);
   Child store(int worker, Fitted fitted, const Solution& solution, double penalty);
 

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <new>
 #include <vector>
 
 #include "beamstep/data.hpp"
@@ -30,28 +29,22 @@ class Matrix {
     columns_ = columns;
     // An odd number of lines apart, columns do not compete for the same cache sets.
     stride_ = padded(rows) | line;
-    if (stride_ * columns > capacity_) {
-      values_.reset();
-      capacity_ = 0;
-      values_.reset(static_cast<double*>(
-          ::operator new(static_cast<std::size_t>(stride_ * columns) * sizeof(double), alignment)));
-      capacity_ = stride_ * columns;
-    }
+    if (!storage_ || stride_ * columns > capacity_) allocate(stride_ * columns);
   }
   void assign_zero(Index rows, Index columns = 1) {
     reshape(rows, columns);
-    std::fill_n(values_.get(), stride_ * columns, 0.0);
+    std::fill_n(values_, stride_ * columns, 0.0);
   }
   void assign(const Matrix& other) {
     reshape(other.rows_, other.columns_);
-    std::copy_n(other.values_.get(), stride_ * columns_, values_.get());
+    std::copy_n(other.values_, stride_ * columns_, values_);
   }
 
   Index rows() const { return rows_; }
   Index columns() const { return columns_; }
   Index stride() const { return stride_; }
-  double* column(Index index = 0) { return values_.get() + index * stride_; }
-  const double* column(Index index = 0) const { return values_.get() + index * stride_; }
+  double* column(Index index = 0) { return values_ + index * stride_; }
+  const double* column(Index index = 0) const { return values_ + index * stride_; }
   double& operator()(Index row, Index index = 0) { return column(index)[row]; }
   double operator()(Index row, Index index = 0) const { return column(index)[row]; }
 
@@ -63,12 +56,10 @@ class Matrix {
   }
 
  private:
-  static constexpr std::align_val_t alignment{line * sizeof(double)};
-  struct Release {
-    void operator()(double* values) const { ::operator delete(values, alignment); }
-  };
+  void allocate(Index values);
 
-  std::unique_ptr<double, Release> values_;
+  std::unique_ptr<char[]> storage_;
+  double* values_ = nullptr;
   Index capacity_ = 0;
   Index rows_ = 0;
   Index columns_ = 0;

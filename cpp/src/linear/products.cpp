@@ -79,8 +79,10 @@ void add_block(Columns left, Columns right, const Block& block, Products out) {
       add_strip<1, Weighted>, add_strip<2, Weighted>, add_strip<3, Weighted>,
       add_strip<4, Weighted>};
   for (int first = 0; first < right.size(); first += block_right) {
-    for (int i = out.symmetric ? first : 0; i < left.size(); i += tile_left) {
-      const int height = std::min(tile_left, left.size() - i);
+    // In a triangle, the short strip goes where the rows are shortest.
+    const int top = out.symmetric ? first : 0;
+    int height = (left.size() - top + tile_left - 1) % tile_left + 1;
+    for (int i = top; i < left.size(); i += height, height = tile_left) {
       const int width = out.symmetric ? std::min(block_right, i + height - first) : block_right;
       strips[height - 1](&left[i], right.part(first, width), block,
                          out.values + i * out.stride + first, out.stride);
@@ -126,6 +128,10 @@ void combine(const double* start, Columns columns, const double* factors, Index 
   Index row = 0;
   for (; row + wide * lanes <= length; row += wide * lanes) {
     combine_rows<wide>(start, columns, factors, factor_stride, row, out);
+  }
+  if (row + wide / 2 * lanes <= length && wide / 2 * lanes >= line) {
+    combine_rows<wide / 2>(start, columns, factors, factor_stride, row, out);
+    row += wide / 2 * lanes;
   }
   for (; row < length; row += line) {
     combine_rows<line / lanes>(start, columns, factors, factor_stride, row, out);

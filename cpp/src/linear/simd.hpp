@@ -2,6 +2,8 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <cstdint>
+#include <cstring>
 
 #include "beamstep/data.hpp"
 
@@ -55,11 +57,44 @@ BEAMSTEP_INLINE Packet multiply_add(Packet a, Packet b, Packet c) {
 BEAMSTEP_INLINE Packet min(Packet a, Packet b) { return Packet::of(packets::pmin(a.raw, b.raw)); }
 BEAMSTEP_INLINE Packet max(Packet a, Packet b) { return Packet::of(packets::pmax(a.raw, b.raw)); }
 BEAMSTEP_INLINE Packet abs(Packet a) { return Packet::of(packets::pabs(a.raw)); }
+BEAMSTEP_INLINE Packet sqrt(Packet a) { return Packet::of(packets::psqrt(a.raw)); }
 BEAMSTEP_INLINE Packet log(Packet a) { return Packet::of(packets::plog(a.raw)); }
-/// exp of a clamped to [-300, 300], so that no product of results is subnormal or overflows.
-BEAMSTEP_INLINE Packet clamped_exp(Packet a) {
-  return Packet::of(packets::pexp(min(max(a, -300.0), 300.0).raw));
+
+/// A polynomial, highest power first. Its even and odd halves do not wait for each other.
+template <int Size>
+BEAMSTEP_INLINE Packet polynomial(Packet x, const double (&coefficients)[Size]) {
+  const Packet square = x * x;
+  Packet halves[2] = {coefficients[0], coefficients[1]};
+  for (int k = 2; k < Size; ++k)
+    halves[k % 2] = multiply_add(halves[k % 2], square, coefficients[k]);
+  return multiply_add(halves[Size % 2], x, halves[1 - Size % 2]);
 }
+
+/// exp(a) for a in [-700, 700], to an ulp or two. Without Eigen's division and special cases it is
+/// twice as fast. a = k log 2 + r, and the coefficients are the Chebyshev fit of (e^r - 1 - r) /
+/// r^2.
+BEAMSTEP_INLINE Packet bounded_exp(Packet a) {
+  constexpr double coefficients[] = {2.510038549551032e-08,  2.7620088445409746e-07,
+                                     2.7557268459997064e-06, 2.4801521295954376e-05,
+                                     0.00019841269863053618, 0.0013888888917213717,
+                                     0.008333333333330062,   0.04166666666662413,
+                                     0.16666666666666669,    0.5000000000000001};
+  // Adding this leaves k + 1023, the exponent field of 2^k, in the lowest bits.
+  constexpr double rounder = 0x1.8p52 + 1023;
+  const Packet rounded = multiply_add(a, 1.4426950408889634, rounder);
+  const Packet k = rounded - rounder;
+  const Packet r =
+      multiply_add(k, -1.9082149292705877e-10, multiply_add(k, -0.6931471803691238, a));
+  std::uint64_t bits[lanes];
+  std::memcpy(bits, &rounded.raw, sizeof bits);
+  for (std::uint64_t& lane : bits) lane <<= 52U;
+  Packet power = 0.0;
+  std::memcpy(&power.raw, bits, sizeof bits);
+  return multiply_add(multiply_add(polynomial(r, coefficients), r * r, r), power, power);
+}
+
+/// exp of a clamped to [-300, 300], so that no product of results is subnormal or overflows.
+BEAMSTEP_INLINE Packet clamped_exp(Packet a) { return bounded_exp(min(max(a, -300.0), 300.0)); }
 
 BEAMSTEP_INLINE Mask operator<(Packet a, Packet b) { return {packets::pcmp_lt(a.raw, b.raw)}; }
 BEAMSTEP_INLINE Mask operator>(Packet a, Packet b) { return b < a; }
@@ -79,9 +114,9 @@ BEAMSTEP_INLINE Packet log_ratio(Packet ratio, Packet excess) {
   return log(ratio) + select(ratio > 0.5, (excess - (ratio - 1.0)) / ratio, 0.0);
 }
 
-/// log(1 + a) for a in [0, 1], to an ulp or two: 2 atanh(z) with z = a / (2 + a). The coefficients
-/// are the Chebyshev fit of 2 atanh(z) / z in z^2, on [0, 1/9].
-BEAMSTEP_INLINE Packet log_one_plus_fraction(Packet a) {
+/// 2 atanh(z) for z in [0, 1/3], which is log(1 + a) at z = a / (2 + a), to an ulp or two. The
+/// coefficients are the Chebyshev fit of 2 atanh(z) / z in z^2.
+BEAMSTEP_INLINE Packet twice_atanh(Packet z) {
   constexpr double coefficients[] = {0.17044163562781398,
                                      0.0832450651186082,
                                      0.12110168728069218,
@@ -93,16 +128,8 @@ BEAMSTEP_INLINE Packet log_one_plus_fraction(Packet a) {
                                      0.4000000000018575,
                                      0.6666666666666615,
                                      2.0};
-  const Packet z = a / (a + 2.0);
-  const Packet square = max(z * z, 1e-40);  // its powers must not become subnormal
-  const Packet fourth = square * square;
-  Packet even = coefficients[0];
-  Packet odd = 0.0;
-  for (int k = 1; k < 11; k += 2) {
-    odd = k == 1 ? Packet(coefficients[k]) : multiply_add(odd, fourth, coefficients[k]);
-    even = multiply_add(even, fourth, coefficients[k + 1]);
-  }
-  return z * multiply_add(odd, square, even);
+  // The floor keeps the powers from becoming subnormal.
+  return z * polynomial(multiply_add(z, z, 1e-40), coefficients);
 }
 
 }  // namespace beamstep::detail

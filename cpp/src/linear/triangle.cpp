@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "linear/products.hpp"
+#include "linear/simd.hpp"
 
 namespace beamstep::detail {
 namespace {
@@ -13,10 +14,16 @@ constexpr double pivot_rounding = 1e-13;
 // Columns between two checks for cancelling.
 constexpr int check_interval = 64;
 
-double short_dot(const double* left, const double* right, int length) {
-  const int vectorised = length < 32 ? 0 : length - length % static_cast<int>(line);
-  double result = vectorised > 0 ? dot(left, right, vectorised) : 0;
-  for (int i = vectorised; i < length; ++i) result += left[i] * right[i];
+// Any length; the kernel's call and set-up pay only for a long one.
+BEAMSTEP_INLINE double short_dot(const double* left, const double* right, int length) {
+  int i = length < 24 ? 0 : length - length % static_cast<int>(line);
+  double result = i > 0 ? dot(left, right, i) : 0;
+  double other = 0;
+  for (; i + 1 < length; i += 2) {
+    result += left[i] * right[i];
+    other += left[i + 1] * right[i + 1];
+  }
+  result += i < length ? other + left[i] * right[i] : other;
   return result;
 }
 
@@ -41,19 +48,24 @@ void remove_column(Matrix& upper, int position, int size) {
 
 }  // namespace
 
+// A row at a time, since the entries of a row do not wait for each other.
 double cholesky(Matrix& upper, int first, int last) {
   double health = 1;
-  for (int j = first; j < last; ++j) {
-    double* column = upper.column(j);
-    const double diagonal = column[j];
-    if (diagonal == 0) {
-      std::fill_n(column, j, 0.0);
-      continue;
+  for (int i = 0; i < last; ++i) {
+    double* pivot_column = upper.column(i);
+    const double diagonal = pivot_column[i];
+    if (i >= first && diagonal == 0) {
+      std::fill_n(pivot_column, i, 0.0);
+    } else if (i >= first) {
+      const double pivot = diagonal - short_dot(pivot_column, pivot_column, i);
+      health = pivot > 0 ? std::min(health, pivot / diagonal) : 0;
+      pivot_column[i] = std::sqrt(std::max(std::abs(pivot), pivot_rounding * std::abs(diagonal)));
     }
-    solve_transposed(upper, j, column);
-    const double pivot = diagonal - short_dot(column, column, j);
-    health = pivot > 0 ? std::min(health, pivot / diagonal) : 0;
-    column[j] = std::sqrt(std::max(std::abs(pivot), pivot_rounding * std::abs(diagonal)));
+    const double reciprocal = diagonal == 0 ? 0 : 1 / pivot_column[i];
+    for (int j = std::max(first, i + 1); j < last; ++j) {
+      double* column = upper.column(j);
+      column[i] = (column[i] - short_dot(pivot_column, column, i)) * reciprocal;
+    }
   }
   return health;
 }
@@ -90,12 +102,26 @@ void solve(const Matrix& upper, int size, double* values) {
 }
 
 Matrix inverse_of_products(const Matrix& upper, int size, const Monitor& monitor) {
+  // Column j of `lower` is R^-T e_j, which is 0 above row j.
+  Matrix lower(size, size);
   Matrix inverse(size, size);
+  const std::vector<const double*> pointers = lower.pointers();
+  for (int first = 0; first < size; first += check_interval) {
+    monitor.check();
+    const int last = std::min(size, first + check_interval);
+    for (int i = first; i < size; ++i) {
+      const double* column = upper.column(i);
+      const double reciprocal = column[i] == 0 ? 0 : 1 / column[i];
+      for (int j = first; j < std::min(last, i + 1); ++j) {
+        const double known = short_dot(column + first, lower.column(j) + first, i - first);
+        lower(i, j) = ((i == j ? 1 : 0) - known) * reciprocal;
+      }
+    }
+    add_products(Columns(pointers).part(first, check_interval), Columns(pointers).part(0, last),
+                 padded(size), nullptr, {inverse.column(first), inverse.stride()});
+  }
   for (int j = 0; j < size; ++j) {
-    if (j % check_interval == check_interval - 1) monitor.check();
-    inverse(j, j) = 1;
-    solve_transposed(upper, size, inverse.column(j));
-    solve(upper, size, inverse.column(j));
+    for (int i = 0; i < j; ++i) inverse(j, i) = inverse(i, j);
   }
   return inverse;
 }

@@ -29,7 +29,7 @@ Matrix project(const Sample& sample, std::vector<int> columns) {
   for (Index first = 0; first < sample.size(); first += block_rows) {
     const Index rows = std::min(block_rows, sample.size() - first);
     probes.assign_zero(rows, directions + 1);
-    sample.pack({&columns.back(), 1}, first, rows, Sample::Weighting::root, probes.column(), 0);
+    sample.pack({&columns.back(), 1}, first, rows, Sample::Form::weighted, probes.column(), 0);
     for (int k = 1; k <= directions; ++k) {
       for (Index i = 0; i < rows; ++i) probes(i, k) = random.uniform() - 0.5;
     }
@@ -46,6 +46,53 @@ Matrix project(const Sample& sample, std::vector<int> columns) {
   return result;
 }
 
+struct Direction {
+  double first;
+  double second;
+  int column;
+};
+
+constexpr double same_direction = 1e-6;
+
+// Sorted by the first coordinate. Columns that are constant on these rows go to `flat`.
+std::vector<Direction> directions_of(const Sample& sample, const std::vector<int>& columns,
+                                     std::vector<int>& flat) {
+  const Matrix projections = project(sample, columns);
+  std::vector<Direction> sorted;
+  for (int j = 0; j < count_of(columns); ++j) {
+    const double* values = projections.column(j);
+    const double square = values[1] * values[1] + values[2] * values[2] + values[3] * values[3];
+    if (square > 1e-24 * values[0] * values[0]) {
+      sorted.push_back(
+          {values[1] * values[2] / square, values[1] * values[3] / square, columns[j]});
+    } else {
+      flat.push_back(columns[j]);
+    }
+  }
+  std::sort(sorted.begin(), sorted.end(),
+            [](const Direction& a, const Direction& b) { return a.first < b.first; });
+  return sorted;
+}
+
+// A few rows already tell most columns from all others.
+std::vector<int> without_distinct(const Problem& problem, const std::vector<int>& columns) {
+  constexpr std::size_t few = 64;
+  const std::vector<Index>& all = problem.rows();
+  if (all.size() < 4 * few) return columns;
+  std::vector<Index> rows(few);
+  for (std::size_t i = 0; i < few; ++i) rows[i] = all[i * all.size() / few];
+  std::vector<int> kept;
+  const std::vector<Direction> sorted = directions_of(Sample(problem, rows, {}), columns, kept);
+  for (std::size_t i = 0; i < sorted.size(); ++i) {
+    if ((i > 0 && sorted[i].first - sorted[i - 1].first < same_direction) ||
+        (i + 1 < sorted.size() && sorted[i + 1].first - sorted[i].first < same_direction)) {
+      kept.push_back(sorted[i].column);
+    }
+  }
+  std::sort(kept.begin(), kept.end());
+  return kept;
+}
+
 }  // namespace
 
 std::vector<std::pair<int, int>> duplicate_terms(const Data& data) {
@@ -58,34 +105,19 @@ std::vector<std::pair<int, int>> duplicate_terms(const Data& data) {
     const Span<int> own = problem.terms().columns_of(term);
     if (own.size() == 1) columns.push_back(own[0]);
   }
-  const Matrix projections = project(sample, columns);
+  columns = without_distinct(problem, columns);
+  if (columns.size() < 2) return {};
+  std::vector<int> constant;
+  const std::vector<Direction> sorted = directions_of(sample, columns, constant);
 
-  struct Direction {
-    double first;
-    double second;
-    int column;
-  };
-  std::vector<Direction> sorted;
-  for (int j = 0; j < count_of(columns); ++j) {
-    const double* values = projections.column(j) + 1;
-    const double square = values[0] * values[0] + values[1] * values[1] + values[2] * values[2];
-    if (square > 0) {
-      sorted.push_back(
-          {values[0] * values[1] / square, values[0] * values[2] / square, columns[j]});
-    }
-  }
-  std::sort(sorted.begin(), sorted.end(),
-            [](const Direction& a, const Direction& b) { return a.first < b.first; });
-
-  constexpr double near = 1e-6;
   std::vector<std::pair<int, int>> result;
   std::vector<bool> taken(sorted.size());
   for (std::size_t i = 0; i < sorted.size() && result.size() < most_pairs; ++i) {
     std::vector<int> equal{sorted[i].column};
     for (std::size_t j = i + 1; !taken[i] && j < sorted.size() && equal.size() <= most_pairs &&
-                                sorted[j].first - sorted[i].first < near;
+                                sorted[j].first - sorted[i].first < same_direction;
          ++j) {
-      if (taken[j] || std::abs(sorted[j].second - sorted[i].second) >= near) continue;
+      if (taken[j] || std::abs(sorted[j].second - sorted[i].second) >= same_direction) continue;
       const std::vector<int> pair{sorted[i].column, sorted[j].column};
       const Regression both(orthogonal_factor(sample, regression_columns(problem, pair), monitor),
                             pair, monitor);

@@ -6,6 +6,8 @@
 
 #include "linear/products.hpp"
 #include "linear/triangle.hpp"
+#include "problem/streaming.hpp"
+#include "support/checks.hpp"
 
 namespace beamstep::detail {
 namespace {
@@ -13,8 +15,9 @@ namespace {
 constexpr Index packed_rows = 320;   // packed at once: with up to 100 columns, half of an L2
 constexpr int narrow_columns = 192;  // up to here, threads share rows; beyond, columns
 constexpr int panel_columns = 96;
+constexpr Index part_rows = 512;
+constexpr int part_columns = 32 * streamed_columns;
 constexpr double packing_cost = 12;  // of one value, in multiply-adds
-constexpr double tolerated_growth = 1e3;
 
 double work_of(const Sample& sample, double left, double right) {
   return static_cast<double>(sample.size()) * right * (left + packing_cost);
@@ -43,26 +46,62 @@ std::vector<Matrix> reduce_stripes(const Sample& sample, Span<int> columns, cons
   return results;
 }
 
-// Packs the left columns a slab of rows at a time, and calls
-// multiply(slab, its first row, panel's first right column, worker) for each panel.
-template <class Multiply>
-void for_each_panel(const Sample& sample, Span<int> left, int right_columns, int workers,
-                    const Monitor& monitor, const Multiply& multiply) {
-  const Index slab_rows = packed_rows * std::clamp(4096 / std::max(left.size(), 1), 1, 32);
-  const int panels = (right_columns + panel_columns - 1) / panel_columns;
-  const int left_panels = (left.size() + panel_columns - 1) / panel_columns;
+// Packs the columns a slab of rows at a time, and hands each to `use`.
+template <class Use>
+void for_each_slab(const Sample& sample, Span<int> columns, Index slab_rows, int workers,
+                   const Monitor& monitor, const Use& use) {
+  const int panels = (columns.size() + panel_columns - 1) / panel_columns;
   Matrix slab;
   for (Index first = 0; first < sample.size(); first += slab_rows) {
-    slab.reshape(std::min(slab_rows, sample.size() - first), left.size());
-    monitor.parallel_for(left_panels, workers, [&](Index panel, int) {
-      sample.pack(left.part(panel * panel_columns, panel_columns), first, slab.rows(),
-                  Sample::Weighting::root, slab.column(panel * panel_columns), slab.stride());
+    slab.reshape(std::min(slab_rows, sample.size() - first), columns.size());
+    monitor.parallel_for(panels, workers, [&](Index panel, int) {
+      sample.pack(columns.part(panel * panel_columns, panel_columns), first, slab.rows(),
+                  Sample::Form::weighted, slab.column(panel * panel_columns), slab.stride());
     });
-    monitor.parallel_for(panels, workers, [&](Index panel, int worker) {
-      monitor.check();
-      multiply(slab, first, panel * panel_columns, worker);
-    });
+    use(slab);
   }
+}
+
+// The part of products_with_all() for some rows and the columns first, ..., last - 1.
+void add_part(const Sample& sample, Span<int> left, Index first_row, Index last_row, int first,
+              int last, const Monitor& monitor, Matrix& out, double* squares) {
+  const int columns = std::max(0, std::min(last, sample.problem().columns()) - first);
+  const int streamed = can_stream(sample) ? first + columns - columns % streamed_columns : first;
+  const std::vector<int> packed = sequence(streamed, last);
+  Matrix lefts;
+  Matrix rights;
+  for (Index row = first_row; row < last_row; row += part_rows) {
+    monitor.check();
+    const Index rows = std::min(part_rows, last_row - row);
+    sample.pack(left, row, rows, lefts);
+    for (int start = 0; start < count_of(packed); start += panel_columns / 2) {
+      sample.pack(Span<int>(packed).part(start, panel_columns / 2), row, rows, rights);
+      add_products(lefts.pointers(), rights.pointers(), padded(rows), nullptr,
+                   {&out(packed[start]), out.stride()});
+      for (Index j = 0; squares && j < rights.columns(); ++j) {
+        squares[packed[start] + j] += dot(rights.column(j), rights.column(j), padded(rows));
+      }
+    }
+    if (streamed == first) continue;
+    sample.weigh_again(row, lefts);
+    for (int start = first; start < streamed; start += part_columns) {
+      add_streamed(sample, lefts, row, start, std::min(streamed, start + part_columns), out,
+                   squares);
+    }
+  }
+  for (Index l = 0; l < left.size(); ++l) {
+    for (int j = first; j < streamed; ++j) out(j, l) *= sample.problem().scales()[j];
+  }
+}
+
+Matrix total_of(std::vector<Matrix> parts) {
+  Matrix& total = parts[0];
+  const double one = 1;
+  for (std::size_t part = 1; part < parts.size(); ++part) {
+    const double* values = parts[part].column();
+    combine(total.column(), {&values, 1}, &one, total.stride() * total.columns(), total.column());
+  }
+  return std::move(total);
 }
 
 void require_square(Index size, const Monitor& monitor) {
@@ -82,45 +121,48 @@ void cross_products(const Sample& sample, Span<int> columns, const Monitor& moni
           add_products(pointers, pointers, padded(block.rows()), nullptr,
                        {sum.column(), sum.stride(), true});
         });
-    out = std::move(sums[0]);
-    for (std::size_t stripe = 1; stripe < sums.size(); ++stripe) {
-      for (Index i = 0; i < out.stride() * size; ++i) out.column()[i] += sums[stripe].column()[i];
-    }
+    out = total_of(std::move(sums));
   } else {
     out.assign_zero(size, size);
     const int workers = monitor.workers_for(size, work_of(sample, size / 2.0, size));
-    for_each_panel(sample, columns, size, workers, monitor,
-                   [&](const Matrix& slab, Index, Index start, int) {
-                     const std::vector<const double*> all = slab.pointers();
-                     const Columns later = Columns(all).part(start, size);
-                     add_products(later, later.part(0, panel_columns), padded(slab.rows()), nullptr,
-                                  {&out(start, start), out.stride(), true});
-                   });
+    const Index slab_rows = packed_rows * std::clamp(4096 / size, 1, 32);
+    for_each_slab(sample, columns, slab_rows, workers, monitor, [&](const Matrix& slab) {
+      const std::vector<const double*> all = slab.pointers();
+      monitor.parallel_for((size + panel_columns - 1) / panel_columns, workers,
+                           [&](Index panel, int) {
+                             monitor.check();
+                             const Index start = panel * panel_columns;
+                             const Columns later = Columns(all).part(start, size);
+                             add_products(later, later.part(0, panel_columns), padded(slab.rows()),
+                                          nullptr, {&out(start, start), out.stride(), true});
+                           });
+    });
   }
   for (int j = 0; j < size; ++j) {
     for (int i = 0; i < j; ++i) out(j, i) = out(i, j);
   }
 }
 
-void cross_products(const Sample& sample, Span<int> left, Span<int> right, const Monitor& monitor,
-                    Matrix& out, double* squares) {
-  out.assign_zero(right.size(), left.size());
-  const int workers = monitor.workers_for(right.size(), work_of(sample, left.size(), right.size()));
-  std::vector<Matrix> blocks(workers);
-  for_each_panel(sample, left, right.size(), workers, monitor,
-                 [&](const Matrix& slab, Index first, Index start, int worker) {
-                   Matrix& block = blocks[worker];
-                   for (Index row = 0; row < slab.rows(); row += packed_rows) {
-                     sample.pack(right.part(start, panel_columns), first + row,
-                                 std::min(packed_rows, slab.rows() - row), block);
-                     const Index length = padded(block.rows());
-                     add_products(slab.pointers(row), block.pointers(), length, nullptr,
-                                  {&out(start), out.stride()});
-                     for (Index j = 0; squares && j < block.columns(); ++j) {
-                       squares[start + j] += dot(block.column(j), block.column(j), length);
-                     }
-                   }
-                 });
+// Threads share panels of columns, and where those are few, stripes of rows with sums of their own.
+void products_with_all(const Sample& sample, Span<int> left, const Monitor& monitor, Matrix& out,
+                       double* squares) {
+  const int size = sample.problem().columns() + 2;
+  const int width = part_columns * std::clamp(size / (8 * part_columns), 1, 16);
+  const Index panels = (size + width - 1) / width;
+  const Index stripes =
+      std::clamp<Index>(sample.size() / (4 * part_rows), 1, (15 + panels) / panels);
+  std::vector<Matrix> sums(stripes);
+  for (Matrix& sum : sums) sum.assign_zero(size, left.size() + (squares ? 1 : 0));
+  const int workers = monitor.workers_for(panels * stripes, work_of(sample, left.size(), size));
+  monitor.parallel_for(panels * stripes, workers, [&](Index task, int) {
+    const Index stripe = task / panels;
+    const int first = static_cast<int>(task % panels) * width;
+    add_part(sample, left, sample.size() * stripe / stripes, sample.size() * (stripe + 1) / stripes,
+             first, std::min(size, first + width), monitor, sums[stripe],
+             squares ? sums[stripe].column(left.size()) : nullptr);
+  });
+  out = total_of(std::move(sums));
+  for (int j = 0; squares && j < size; ++j) squares[j] += out(j, left.size());
 }
 
 Matrix orthogonal_factor(const Sample& sample, Span<int> columns, const Monitor& monitor) {
@@ -134,22 +176,27 @@ Matrix orthogonal_factor(const Sample& sample, Span<int> columns, const Monitor&
   return std::move(factors[0]);
 }
 
-Matrix triangular_factor(const Sample& sample, Span<int> columns, const Monitor& monitor) {
+Factor factor_within(const Sample& sample, Span<int> columns, double tolerated_growth,
+                     const Monitor& monitor) {
   const int size = columns.size();
-  if (sample.size() <= size) return orthogonal_factor(sample, columns, monitor);
-  Matrix upper;
-  cross_products(sample, columns, monitor, upper);
-  std::vector<double> diagonal(size);
-  for (int j = 0; j < size; ++j) {
-    monitor.check();
-    diagonal[j] = upper(j, j);
-    if (cholesky(upper, j, j + 1) < 1 / tolerated_growth) {
-      return orthogonal_factor(sample, columns, monitor);
+  if (sample.size() > size) {
+    Matrix upper;
+    cross_products(sample, columns, monitor, upper);
+    std::vector<double> errors(size);
+    for (int j = 0; j < size; ++j) {
+      errors[j] = upper(j, j);
+      std::fill(upper.column(j) + j + 1, upper.column(j) + size, 0.0);
     }
-    std::fill(upper.column(j) + j + 1, upper.column(j) + size, 0.0);
+    constexpr int panel = 32;
+    int done = 0;
+    for (; done < size; done += panel) {
+      monitor.check();
+      if (cholesky(upper, done, std::min(size, done + panel)) * tolerated_growth < 1) break;
+    }
+    const double growth = done < size ? infinity : error_growth(upper, size, errors.data());
+    if (growth <= tolerated_growth) return {std::move(upper), growth};
   }
-  if (error_growth(upper, size, diagonal.data()) <= tolerated_growth) return upper;
-  return orthogonal_factor(sample, columns, monitor);
+  return {orthogonal_factor(sample, columns, monitor), infinity};
 }
 
 std::vector<int> regression_columns(const Problem& problem, Span<int> columns) {

@@ -11,16 +11,27 @@ namespace beamstep::detail {
 /// out(i, j) = columns[i]' W columns[j], in both triangles.
 void cross_products(const Sample& sample, Span<int> columns, const Monitor& monitor, Matrix& out);
 
-/// out(i, j) = right[i]' W left[j], in one pass over the data. `squares`, unless null, gains
-/// right[i]' W right[i].
-void cross_products(const Sample& sample, Span<int> left, Span<int> right, const Monitor& monitor,
-                    Matrix& out, double* squares = nullptr);
+/// out(i, j) = column i' W left[j] for all of the problem's columns, in one pass over the data.
+/// `squares`, unless null, gains column i' W column i.
+void products_with_all(const Sample& sample, Span<int> left, const Monitor& monitor, Matrix& out,
+                       double* squares);
 
 /// Upper triangular R with R'R = Z'WZ, by Householder reflections of the rows.
 Matrix orthogonal_factor(const Sample& sample, Span<int> columns, const Monitor& monitor);
 
-/// The same by Cholesky where that loses at most three digits, which is several times faster.
-Matrix triangular_factor(const Sample& sample, Span<int> columns, const Monitor& monitor);
+struct Factor {
+  Matrix upper;
+  double growth;  ///< how far cancellation magnified rounding; infinite if Cholesky was given up
+};
+
+/// The same by Cholesky, which is several times faster, where its error growth is tolerated.
+Factor factor_within(const Sample& sample, Span<int> columns, double tolerated_growth,
+                     const Monitor& monitor);
+
+/// A factor that loses at most three digits.
+inline Matrix triangular_factor(const Sample& sample, Span<int> columns, const Monitor& monitor) {
+  return factor_within(sample, columns, 1e3, monitor).upper;
+}
 
 /// The intercept, then `columns`, then the response.
 std::vector<int> regression_columns(const Problem& problem, Span<int> columns);

@@ -16,6 +16,7 @@ constexpr Index most_columns = 100'000'000;
 constexpr Index most_rows = 2'000'000'000;
 // Beyond these, sums of squares in the user's units would leave the range of a double.
 constexpr double largest_value = 1e100;
+constexpr double least_spread = 1e-100;
 constexpr double least_top_weight = 1e-100;
 
 int column_count(const Data& data) {
@@ -53,25 +54,25 @@ double scale_for(double reach) {
 }
 
 // totals[j] += sum over rows of |x_j - origin_j|, which a NaN or an infinity poisons.
-void add_distances(const MatrixView& x, const double* origins, Index first, Index last,
-                   double* totals) {
+void add_distances(const MatrixView& x, const double* origins, double* totals) {
   if (x.column_stride == 1 && x.row_stride != 1) {
-    for (Index row = first; row < last; ++row) {
+    for (Index row = 0; row < x.rows; ++row) {
       const double* values = x.values + row * x.row_stride;
       for (Index j = 0; j < x.columns; ++j) totals[j] += std::abs(values[j] - origins[j]);
     }
     return;
   }
   for (Index j = 0; j < x.columns; ++j) {
-    Index row = first;
-    if (x.row_stride == 1) {
-      const double* values = x.values + j * x.column_stride;
-      Packet total = 0.0;
-      for (; row + lanes <= last; row += lanes)
-        total = total + abs(load(values + row) - origins[j]);
-      totals[j] += sum(total);
+    const double* values = x.values + j * x.column_stride;
+    const Index whole = x.row_stride == 1 ? x.rows - x.rows % (Index{2} * lanes) : 0;
+    Packet even = 0.0;
+    Packet odd = 0.0;
+    for (Index row = 0; row < whole; row += Index{2} * lanes) {
+      even = even + abs(load(values + row) - origins[j]);
+      odd = odd + abs(load(values + row + lanes) - origins[j]);
     }
-    for (; row < last; ++row) totals[j] += std::abs(x(row, j) - origins[j]);
+    totals[j] += sum(even + odd);
+    for (Index row = whole; row < x.rows; ++row) totals[j] += std::abs(x(row, j) - origins[j]);
   }
 }
 
@@ -128,25 +129,36 @@ void Problem::standardise_rows(const Monitor& monitor) {
   for (std::size_t i = 0; i < probes.size(); ++i) {
     probes[i] = rows_[(2 * i + 1) * rows_.size() / (2 * probes.size())];
   }
-  origins_.resize(columns_ + 1);
-  for (int j = 0; j < columns_; ++j) {
-    origins_[j] = middle_value(probes, [&](Index row) { return x(row, j); });
-  }
-
-  // Stripes depend on the shape alone, so that the sums do not depend on the threads.
+  // Tiles depend on the shape alone, so that the sums do not depend on the threads.
+  constexpr Index panel = 2048;
   const double cells = static_cast<double>(x.rows) * columns_;
+  const Index panels = (columns_ + panel - 1) / panel;
   const auto stripes = static_cast<Index>(std::clamp(
-      std::min(cells / 1e6, static_cast<double>(x.rows) / 64), 1.0, std::max(16.0, cells / 2e7)));
+      std::min(cells / 1e6, static_cast<double>(x.rows) / 2048), 1.0, std::max(16.0, cells / 2e7)));
+  const int workers = monitor.workers_for(panels * stripes, 8 * cells);
+  origins_.resize(columns_ + 1);
+  monitor.parallel_for(panels, workers, [&](Index index, int) {
+    for (Index j = index * panel; j < std::min<Index>(columns_, (index + 1) * panel); ++j) {
+      origins_[j] = middle_value(probes, [&](Index row) { return x(row, j); });
+    }
+  });
   Matrix totals(columns_, stripes);
-  monitor.parallel_for(stripes, monitor.workers_for(stripes, 8 * cells), [&](Index stripe, int) {
+  monitor.parallel_for(panels * stripes, workers, [&](Index task, int) {
     monitor.check();
-    add_distances(x, origins_.data(), x.rows * stripe / stripes, x.rows * (stripe + 1) / stripes,
-                  totals.column(stripe));
+    const Index stripe = task / panels;
+    const Index row = x.rows * stripe / stripes;
+    const Index column = task % panels * panel;
+    const MatrixView tile{x.values + row * x.row_stride + column * x.column_stride,
+                          x.rows * (stripe + 1) / stripes - row, std::min(panel, columns_ - column),
+                          x.row_stride, x.column_stride};
+    add_distances(tile, &origins_[column], &totals(column, stripe));
   });
   scales_.assign(columns_ + 1, 1.0);
   for (int j = 0; j < columns_; ++j) {
     for (Index stripe = 1; stripe < stripes; ++stripe) totals(j) += totals(j, stripe);
     if (!(totals(j) + std::abs(origins_[j]) <= largest_value)) check_column(x, j);
+    require(totals(j) == 0 || totals(j) >= least_spread, "column ", j,
+            " of x varies by less than 1e-100, so rescale it");
     scales_[j] = scale_for(totals(j) / static_cast<double>(x.rows));
   }
 
@@ -157,6 +169,7 @@ void Problem::standardise_rows(const Monitor& monitor) {
   const double origin = middle_value(probes, response);
   double reach = 0;
   for (const Index row : rows_) reach = std::max(reach, std::abs(response(row) - origin));
+  require(reach == 0 || reach >= least_spread, "y varies by less than 1e-100, so rescale it");
   origins_[columns_] = origin;
   scales_[columns_] = scale_for(reach);
 }

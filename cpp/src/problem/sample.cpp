@@ -38,6 +38,15 @@ Sample::Sample(const Problem& problem, const std::vector<int>& counts) : problem
   weigh();
 }
 
+Sample::Sample(const Problem& problem, std::vector<Index> rows, std::vector<int> counts)
+    : problem_(&problem),
+      size_(static_cast<Index>(rows.size())),
+      rows_(std::move(rows)),
+      counts_(std::move(counts)) {
+  for (Index i = 0; i < size_; ++i) observations_ += count(i);
+  if (!counts_.empty() || !problem.data().weights.empty()) weigh();
+}
+
 Sample::Sample(const Problem& problem, const Summary& summary)
     : problem_(&problem),
       summary_(&summary),
@@ -62,11 +71,19 @@ void Sample::weigh() {
   roots = roots.sqrt();
 }
 
-void Sample::pack_column(int column, Index first, Index length, const double* roots,
-                         double* out) const {
+void Sample::weigh_again(Index first, Matrix& packed) const {
+  for (Index j = 0; roots_.columns() > 0 && j < packed.columns(); ++j) {
+    for (Index i = 0; i < packed.rows(); ++i) packed(i, j) *= roots_(first + i);
+  }
+}
+
+void Sample::pack_column(int column, const Packing& packing, double* out) const {
+  const Index first = packing.first;
+  const Index length = packing.length;
+  const double* roots = packing.roots;
   const Data& data = problem_->data();
-  const double origin = problem_->origins()[column];
-  const double scale = problem_->scales()[column];
+  const double origin = packing.origins[column];
+  const double scale = packing.scales[column];
   const auto fill = [&](const auto& value) {
     if (roots) {
       for (Index i = 0; i < length; ++i) out[i] = (value(first + i) - origin) * scale * roots[i];
@@ -100,8 +117,8 @@ void Sample::pack_column(int column, Index first, Index length, const double* ro
 
 // For a row-major x: reads the leading run of adjacent columns along its rows, and transposes
 // squares of it in registers. Returns how many columns it packed, which may be none.
-Index Sample::pack_adjacent(Span<int> columns, Index first, Index length, const double* roots,
-                            double* out, Index stride) const {
+Index Sample::pack_adjacent(Span<int> columns, const Packing& packing, double* out) const {
+  const auto [first, length, all_origins, all_scales, roots, stride] = packing;
   const MatrixView& x = problem_->data().x;
   if (summary_ || x.column_stride != 1 || length < lanes) return 0;
   const int start = columns[0];
@@ -110,8 +127,8 @@ Index Sample::pack_adjacent(Span<int> columns, Index first, Index length, const 
   if (run < lanes) return 0;
 
   constexpr Index rows_ahead = 16;
-  const double* origins = problem_->origins().data() + start;
-  const double* scales = problem_->scales().data() + start;
+  const double* origins = all_origins + start;
+  const double* scales = all_scales + start;
   // The last square of rows, and of columns, overlaps the one before it.
   for (Index next_row = 0; next_row < length; next_row += lanes) {
     const Index i = std::min(next_row, length - lanes);
@@ -141,14 +158,58 @@ Index Sample::pack_adjacent(Span<int> columns, Index first, Index length, const 
   return run;
 }
 
-void Sample::pack(Span<int> columns, Index first, Index length, Weighting weighting, double* out,
+// For drawn rows of a column-major x: gathers a few columns at once, which share the row numbers.
+// Returns how many columns it packed, which may be none.
+Index Sample::pack_gathered(Span<int> columns, const Packing& packing, double* out) const {
+  const auto [first, length, all_origins, all_scales, roots, stride] = packing;
+  constexpr int width = 8;
+  const MatrixView& x = problem_->data().x;
+  if (rows_.empty() || x.row_stride != 1 || length < lanes || columns.size() < width) return 0;
+  const double* sources[width];
+  double origins[width];
+  double scales[width];
+  for (int j = 0; j < width; ++j) {
+    if (columns[j] >= x.columns) return 0;
+    sources[j] = x.values + columns[j] * x.column_stride;
+    origins[j] = all_origins[columns[j]];
+    scales[j] = all_scales[columns[j]];
+  }
+  for (Index next = 0; next < length; next += lanes) {
+    const Index i = std::min(next, length - lanes);
+    Index rows[lanes];
+    std::copy_n(&rows_[first + i], lanes, rows);
+    const Packet root = roots ? load(roots + i) : 1.0;
+    for (int j = 0; j < width; ++j) {
+      double values[lanes];
+      for (int k = 0; k < lanes; ++k) values[k] = sources[j][rows[k]];
+      store(out + j * stride + i, (load(values) - origins[j]) * scales[j] * root);
+    }
+  }
+  return width;
+}
+
+void Sample::pack(Span<int> columns, Index first, Index length, Form form, double* out,
                   Index stride) const {
-  const bool weighted = weighting == Weighting::root && roots_.columns() > 0;
-  const double* roots = weighted ? roots_.column() + first : nullptr;
+  const bool weighted = form == Form::weighted && roots_.columns() > 0;
+  Packing packing{first,
+                  length,
+                  problem_->origins().data(),
+                  problem_->scales().data(),
+                  weighted ? roots_.column() + first : nullptr,
+                  stride};
+  std::vector<double> zeros;
+  std::vector<double> ones;
+  if (form == Form::raw) {
+    zeros.assign(problem_->columns(), 0.0);
+    ones.assign(problem_->columns(), 1.0);
+    packing.origins = zeros.data();
+    packing.scales = ones.data();
+  }
   for (Index j = 0; j < columns.size();) {
-    const Index done = pack_adjacent(columns.part(j, columns.size()), first, length, roots,
-                                     out + j * stride, stride);
-    if (done == 0) pack_column(columns[j], first, length, roots, out + j * stride);
+    const Span<int> rest = columns.part(j, columns.size());
+    Index done = pack_adjacent(rest, packing, out + j * stride);
+    if (done == 0) done = pack_gathered(rest, packing, out + j * stride);
+    if (done == 0) pack_column(columns[j], packing, out + j * stride);
     j += std::max<Index>(done, 1);
   }
   for (Index j = 0; j < columns.size(); ++j) {
@@ -158,7 +219,7 @@ void Sample::pack(Span<int> columns, Index first, Index length, Weighting weight
 
 void Sample::pack(Span<int> columns, Index first, Index length, Matrix& out) const {
   out.reshape(length, columns.size());
-  pack(columns, first, length, Weighting::root, out.column(), out.stride());
+  pack(columns, first, length, Form::weighted, out.column(), out.stride());
 }
 
 }  // namespace beamstep::detail

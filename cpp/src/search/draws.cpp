@@ -2,7 +2,32 @@
 
 #include <algorithm>
 
+#include "gaussian/shared_products.hpp"
+
 namespace beamstep::detail {
+
+namespace {
+
+// Writes x by rows to `storage`.
+MatrixView copy_by_rows(const MatrixView& x, Matrix& storage, const Monitor& monitor) {
+  constexpr Index rows_at_once = 1 << 14;
+  storage.reshape(x.rows * x.columns);
+  const Index tasks = (x.rows + rows_at_once - 1) / rows_at_once;
+  monitor.parallel_for(tasks, monitor.threads(), [&](Index task, int) {
+    monitor.check();
+    const Index last = std::min(x.rows, (task + 1) * rows_at_once);
+    for (Index first = task * rows_at_once; first < last; first += 8 * line) {
+      for (Index j = 0; j < x.columns; ++j) {
+        for (Index i = first; i < std::min(last, first + 8 * line); ++i) {
+          storage(i * x.columns + j) = x(i, j);
+        }
+      }
+    }
+  });
+  return MatrixView::row_major(storage.column(), x.rows, x.columns);
+}
+
+}  // namespace
 
 void for_each_draw(const Problem& problem, const KeepRule& rule, const Scoring& scoring,
                    const DrawOptions& draws, int first, int last, const Monitor& monitor,
@@ -14,7 +39,22 @@ void for_each_draw(const Problem& problem, const KeepRule& rule, const Scoring& 
           " are out of range");
   const auto rows = static_cast<Index>(problem.rows().size());
   const double cells = static_cast<double>(rows) * problem.columns();
-  int workers = monitor.workers_for(last - first, (last - first) * (2e5 + 20 * cells));
+  int together = last - first < 4 ? 1 : draws_that_share(problem, rule.steps);
+  // Shared products pick scattered rows, which is quick only when each row lies together.
+  if (together > 1 && data.x.column_stride != 1) {
+    if (last - first >= 10 &&
+        monitor.has_memory(2 * sizeof(double) * static_cast<double>(data.x.rows) *
+                           problem.columns())) {
+      Matrix storage;
+      Data by_rows = data;
+      by_rows.x = copy_by_rows(data.x, storage, monitor);
+      return for_each_draw(Problem(by_rows, monitor), rule, scoring, draws, first, last, monitor,
+                           use);
+    }
+    together = 1;
+  }
+  const int groups = (last - first + together - 1) / together;
+  int workers = monitor.workers_for(groups, (last - first) * (2e5 + 20 * cells));
   // IRLS copies each draw's rows, about half of x. Large data allows two such copies at a time, and
   // the other threads work inside the searches.
   if (data.family != Family::gaussian) {
@@ -23,17 +63,26 @@ void for_each_draw(const Problem& problem, const KeepRule& rule, const Scoring& 
 
   struct Worker {
     std::optional<FrontierSearch> search;
-    std::vector<int> counts;
+    std::vector<std::vector<int>> counts;
   };
   std::vector<Worker> states(workers);
   const Monitor each = monitor.part(1.0 / std::max(1, last - first), workers);
-  monitor.parallel_for(last - first, workers, [&](Index item, int worker) {
+  monitor.parallel_for(groups, workers, [&](Index group, int worker) {
     Worker& state = states[worker];
     if (!state.search) state.search.emplace(problem, rule, scoring, each);
-    const int draw = first + static_cast<int>(item);
-    monitor.check();
-    resampler.count(draw, 0, rows, state.counts);
-    use(draw, *state.search, Sample(problem, state.counts));
+    const int start = first + static_cast<int>(group) * together;
+    state.counts.resize(std::min(together, last - start));
+    for (int k = 0; k < count_of(state.counts); ++k) {
+      monitor.check();
+      resampler.count(start + k, 0, rows, state.counts[k]);
+    }
+    std::vector<Matrix> products;
+    if (state.counts.size() > 1) products = shared_products(problem, state.counts, each);
+    for (int k = 0; k < count_of(state.counts); ++k) {
+      Sample sample(problem, state.counts[k]);
+      if (!products.empty()) sample.known_products = &products[k];
+      use(start + k, *state.search, sample);
+    }
   });
 }
 

@@ -46,7 +46,8 @@ const Tree& FrontierSearch::run(const Sample& sample) {
 void FrontierSearch::start(const Sample& sample) {
   if (sample.distinct_rows() < 2) throw StartFailure("there are fewer than two distinct rows");
   const int terms = count_of(problem_.terms().candidates());
-  const Plan plan{std::min(rule_.steps, terms), rule_.width ? *rule_.width : infinity};
+  const Plan plan{std::min(rule_.steps, terms), rule_.width ? *rule_.width : infinity,
+                  rule_.keeps_counts};
   penalty_ = Penalty(scoring_, scorer_->begin(sample, plan), terms);
   const Child root = scorer_->start(penalty_);
   if (root.verdict != Verdict::scored) {
@@ -137,6 +138,7 @@ void FrontierSearch::extend(int worker, int parent, const Penalty& penalty,
   std::vector<Child>& children = workspace.children;
   children.clear();
   scorer_->propose(worker, tree_, request, monitor, children);
+  if (children.empty() && tree_.nodes[parent].perfect) extend_perfect(worker, request);
   if (children.empty()) return;
 
   double best = infinity;
@@ -163,8 +165,8 @@ void FrontierSearch::extend(int worker, int parent, const Penalty& penalty,
 // the ceiling for the rest. Returns the best score among the children.
 double FrontierSearch::resolve_bounded(int worker, Request request, double best) {
   std::vector<Child>& children = workspaces_[worker].children;
-  const auto bounded = std::partition(children.begin(), children.end(), [](const Child& child) {
-    return child.verdict != Verdict::bounded;
+  const auto bounded = std::partition(children.begin(), children.end(), [&](const Child& child) {
+    return child.verdict != Verdict::bounded || child.score > request.ceiling;
   });
   std::sort(bounded, children.end(),
             [](const Child& a, const Child& b) { return a.deviance < b.deviance; });
@@ -204,6 +206,25 @@ double FrontierSearch::resolve_bounded(int worker, Request request, double best)
   return best;
 }
 
+// In a beam, the children of a perfect fit are perfect too, and those of least rank tie. Ties go to
+// the lowest terms, so the first `width` of them are all that can survive.
+void FrontierSearch::extend_perfect(int worker, const Request& request) {
+  const int least_rank = tree_.nodes[request.parent].rank + 1;
+  if (request.penalty(least_rank) == infinity) return;
+  Request unlimited = request;
+  unlimited.ceiling = infinity;
+  int tied = 0;
+  for (const int term : problem_.terms().candidates()) {
+    if (tied == rule_.width) break;
+    if (std::count(request.blocked.begin(), request.blocked.end(), term) > 0) continue;
+    monitor_.check();
+    Child& child = workspaces_[worker].children.emplace_back();
+    child.term = term;
+    scorer_->resolve(worker, tree_, unlimited, child);
+    tied += child.verdict == Verdict::scored && child.rank == least_rank ? 1 : 0;
+  }
+}
+
 void FrontierSearch::keep(Span<const Pool::Entry*> survivors) {
   const int size = tree_.nodes.back().size + 1;
   monitor_.require_memory(
@@ -215,14 +236,20 @@ void FrontierSearch::keep(Span<const Pool::Entry*> survivors) {
   for (const Pool::Entry* entry : survivors) {
     const int term = entry->child.term;
     int* terms = &tree_.term_pool[first_term];
-    int position = 0;
-    int smaller = 0;
-    for (const int held : tree_.terms_of(entry->parent)) {
-      terms[position++ + (held > term ? 1 : 0)] = held;
-      smaller += held < term ? 1 : 0;
+    // The parent's terms, with the new one sunk into its place.
+    const int* held = tree_.terms_of(entry->parent).begin();
+    int carried = term;
+    for (int position = 0; position < size - 1; ++position) {
+      terms[position] = std::min(carried, held[position]);
+      carried = std::max(carried, held[position]);
     }
-    terms[smaller] = term;
-    tree_.nodes.push_back({entry->child, entry->parent, size, first_term, entry->hash});
+    terms[size - 1] = carried;
+    Node& node = tree_.nodes.emplace_back();
+    static_cast<Child&>(node) = entry->child;
+    node.parent = entry->parent;
+    node.size = size;
+    node.first_term = first_term;
+    node.hash = entry->hash;
     first_term += size;
   }
   scorer_->keep(tree_);

@@ -48,6 +48,7 @@ class FrontierSearch {
   void extend(int worker, int parent, const Penalty& penalty, const Monitor& monitor);
   void block_terms(int parent, Workspace& workspace) const;
   double resolve_bounded(int worker, Request request, double best);
+  void extend_perfect(int worker, const Request& request);
   void keep(Span<const Pool::Entry*> survivors);
   bool ends_path(int node) const { return rule_.eps && tree_.nodes[node].perfect; }
   std::unique_lock<std::mutex> lock_pool();

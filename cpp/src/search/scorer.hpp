@@ -52,7 +52,7 @@ struct Tree {
 
 struct Request {
   int parent;
-  Span<int> blocked;  ///< terms that may not enter: the parent's own, and those lacking a part
+  Span<int> blocked;  ///< terms that may not enter: the parent's own, then those lacking a part
   const Penalty& penalty;
   double ceiling;  ///< a child that scores above this is of no interest
   double window;   ///< nor is one that scores this far above one of its siblings
@@ -63,6 +63,7 @@ struct Request {
 struct Plan {
   int steps;
   double width;
+  bool is_reported = false;  ///< the user will read its scores, and not just its choices
 };
 
 /// Calls with different `worker` numbers may run at once. Nothing that a scorer returns may depend
@@ -85,7 +86,7 @@ class Scorer {
   virtual double begin_step(const Tree& tree) = 0;
 
   /// Appends the children that may be of interest, scored or bounded. `monitor` has the threads
-  /// that this one parent may use.
+  /// that this one parent may use. For a perfect parent it need only prepare for resolve().
   virtual void propose(int worker, const Tree& tree, const Request& request, const Monitor& monitor,
                        std::vector<Child>& children) = 0;
   /// Fits a bounded child of this worker's latest parent. It may instead raise the child's bound

@@ -22,6 +22,8 @@ class Monitor {
   /// Refuses a need above this handle's share of the memory limit.
   void require_memory(double bytes, const char* advice) const;
 
+  bool has_memory(double bytes) const { return bytes <= memory_; }
+
   int threads() const { return threads_; }
   /// How many threads pay for themselves on `tasks` tasks of `work` multiply-adds in all.
   int workers_for(Index tasks, double work) const;

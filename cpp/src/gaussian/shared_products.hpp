@@ -1,0 +1,20 @@
+// The cross-products of several draws at once. Rows with the same counts in all of the draws form
+// one product, which each draw takes as often as it holds them. So a row is multiplied once for the
+// group, and not once for each draw that holds it.
+#pragma once
+
+#include <vector>
+
+#include "problem/sample.hpp"
+
+namespace beamstep::detail {
+
+/// How many draws are best taken together in a search of `steps` steps; 1 where that does not pay.
+int draws_that_share(const Problem& problem, int steps);
+
+/// What Gram would compute for each draw, given its counts.
+std::vector<Matrix> shared_products(const Problem& problem,
+                                    const std::vector<std::vector<int>>& counts,
+                                    const Monitor& monitor);
+
+}  // namespace beamstep::detail

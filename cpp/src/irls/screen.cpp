@@ -1,0 +1,99 @@
+#include "irls/screen.hpp"
+
+#include "linear/simd.hpp"
+
+namespace beamstep::detail {
+
+void Metric::choose(const Likelihood& likelihood, Newton& newton, const Tangent& at,
+                    const Equations& own) {
+  tangent = &at;
+  equations = &own;
+  if (!likelihood.temper(at, shares)) return;
+  tempered.residual.assign(at.residual);
+  tempered.curvature.reshape(likelihood.rows());
+  for (Index i = 0; i < likelihood.length(); ++i)
+    tempered.curvature(i) = at.curvature(i) * shares(i);
+  newton.linearise(design, tempered, tempered_equations);
+  equations = &tempered_equations;
+}
+
+// With b the child's column regressed on the parent's and s what remains of its square, the new
+// coefficient moves by t = (g - c'h) / s and the others by h - b t, h being the parent's own step.
+void Screen::solve(const Likelihood& likelihood, const Metric& metric, Columns columns,
+                   Span<double> reaches) {
+  const Equations& parent = *metric.equations;
+  const Tangent& tangent = metric.weighting();
+  const int known = metric.design.size();
+  const int count = columns.size();
+  const Index length = padded(count);
+  steps_.assign_zero(count, known + 1);
+  health_.assign_zero(count);
+  reach_.assign_zero(count);
+  decrement_.reshape(count);
+  double* own = steps_.column(known);
+  const double* residual = tangent.residual.column();
+  likelihood.add_information(tangent, 0, metric.design, columns,
+                             {steps_.column(), steps_.stride()});
+  add_products(columns, {&residual, 1}, likelihood.length(), nullptr, {own, 1});
+  for (int child = 0; child < count; ++child) {
+    const Columns column = columns.part(child, 1);
+    likelihood.add_information(tangent, 0, column, column, {&health_(child), 1, true});
+    reach_(child) = reaches[child];
+  }
+
+  factors_.resize(known);
+  for (int a = 0; a < known; ++a)
+    factors_[a] = parent.upper(a, a) == 0 ? 0 : 1 / parent.upper(a, a);
+  for (Index child = 0; child < length; child += lanes) {
+    const auto at = [&](int a) { return steps_.column(a) + child; };
+    const Packet square = load(health_.column() + child);
+    Packet remainder = square;
+    Packet gradient = load(own + child);
+    for (int a = 0; a < known; ++a) {
+      Packet value = load(at(a));
+      gradient = gradient - value * parent.step[a];
+      for (int b = 0; b < a; ++b) value = value - load(at(b)) * parent.upper(b, a);
+      value = value * factors_[a];
+      store(at(a), value);
+      remainder = remainder - value * value;
+    }
+    const Mask positive = (remainder > 0.0) & (square > 0.0);
+    const Packet step = select(positive, gradient / remainder, 0.0);
+    store(own + child, step);
+    store(health_.column() + child, select(positive, min(remainder / square, parent.health), 0.0));
+    store(decrement_.column() + child, multiply_add(step, gradient, parent.decrement));
+    for (int a = known - 1; a >= 0; --a) {
+      Packet value = load(at(a));
+      for (int b = known - 1; b > a; --b) value = value - load(at(b)) * parent.upper(a, b);
+      store(at(a), value * factors_[a]);
+    }
+    Packet reach = abs(step) * load(reach_.column() + child);
+    for (int a = 0; a < known; ++a) {
+      const Packet moved = Packet(parent.step[a]) - load(at(a)) * step;
+      store(at(a), moved);
+      reach = multiply_add(abs(moved), metric.reaches[a], reach);
+    }
+    store(reach_.column() + child, reach);
+  }
+}
+
+double Screen::rough_gain(const Likelihood& likelihood, int child) const {
+  return exponential_gain_bound(decrement_(child), likelihood.fall_within(reach_(child)));
+}
+
+double Screen::close_gain(const Likelihood& likelihood, const Metric& metric, int child,
+                          const double* column) {
+  pointers_.assign(metric.design.begin(), metric.design.end());
+  pointers_.push_back(column);
+  change_.reshape(likelihood.rows());
+  double* change = change_.column();
+  const Index length = likelihood.length();
+  combine(nullptr, pointers_, &steps_(child), length, change, steps_.stride());
+  const double* shares = metric.shares.column();
+  for (Index i = 0; metric.is_tempered() && i < length; i += lanes) {
+    store(change + i, load(change + i) * load(shares + i));
+  }
+  return likelihood.gain_bound(*metric.tangent, change_, decrement_(child));
+}
+
+}  // namespace beamstep::detail

@@ -1,0 +1,59 @@
+// Bounds the deviance of many children of one parent at once, where each adds one coefficient.
+#pragma once
+
+#include <vector>
+
+#include "irls/newton.hpp"
+
+namespace beamstep::detail {
+
+/// The parent's equations, in the metric that its children are screened in.
+///
+/// Any positive weights give a step that solves the child's score equations, and so a bound. The
+/// likelihood's own curvature gives the tightest. But near separation its step overshoots on the
+/// confident rows and proves nothing, so there each row's share of the step is tempered.
+struct Metric {
+  Columns design;
+  Span<double> reaches;  ///< the largest absolute value of each column
+  const Tangent* tangent = nullptr;
+  const Equations* equations = nullptr;
+
+  /// Chooses the metric at a point whose `own` equations are solved.
+  void choose(const Likelihood& likelihood, Newton& newton, const Tangent& at,
+              const Equations& own);
+  bool is_tempered() const { return equations == &tempered_equations; }
+  const Tangent& weighting() const { return is_tempered() ? tempered : *tangent; }
+
+  Matrix shares;
+  Tangent tempered;
+  Equations tempered_equations;
+};
+
+/// Holds the buffers of one thread.
+class Screen {
+ public:
+  /// Takes the first Newton step of each child, with the children across the vector lanes.
+  void solve(const Likelihood& likelihood, const Metric& metric, Columns columns,
+             Span<double> reaches);
+
+  /// Whether the child's column is far from aliased. Otherwise nothing below holds.
+  bool is_sound(int child) const { return health_(child) > least_sound_health; }
+  /// Twice the gain that the step promises.
+  double decrement(int child) const { return decrement_(child); }
+  /// A bound on the gain that needs no pass over the rows.
+  double rough_gain(const Likelihood& likelihood, int child) const;
+  /// The family's own bound, from the step's change on every row.
+  double close_gain(const Likelihood& likelihood, const Metric& metric, int child,
+                    const double* column);
+
+ private:
+  Matrix steps_;  // a row for each child, and a column for each coefficient, its own last
+  Matrix health_;
+  Matrix decrement_;
+  Matrix reach_;
+  Matrix change_;
+  std::vector<const double*> pointers_;
+  std::vector<double> factors_;
+};
+
+}  // namespace beamstep::detail
