@@ -11,13 +11,27 @@ from rpy2 import robjects
 from rpy2.robjects import numpy2ri
 from sklearn import linear_model
 
-from benchmarks.timing import Call
+from benchmarks.timing import LONGEST_SECONDS, Call
 from parity.r_session import installed_version, to_r
 
 
 def numeric(X) -> np.ndarray:
-    """Peers take numbers only, so factors become indicator columns before the clock starts."""
+    """Peers take numbers only, so factors must become indicator columns."""
     return pd.get_dummies(X, drop_first=True).to_numpy(float) if isinstance(X, pd.DataFrame) else X
+
+
+def on_numbers(call, X, *arguments) -> Call:
+    """Encoding factors is part of the job, as it is in beamstep's time."""
+    return lambda: call(numeric(X), *arguments)
+
+
+def stopped_in_time(code: str) -> str:
+    """R code that runs in a fork, and is killed when it has taken too long."""
+    return f"""job <- parallel::mcparallel({{ {code}; TRUE }})
+        if (is.null(parallel::mccollect(job, wait = FALSE, timeout = {LONGEST_SECONDS}))) {{
+            tools::pskill(job$pid, tools::SIGKILL)
+            parallel::mccollect(job)
+        }}"""
 
 
 def in_r(package: str, code: str, **values) -> Call | None:
@@ -38,16 +52,18 @@ def _function(code: str, arguments: tuple[str, ...]):
 
 def leaps(X, y, size: int, method: str) -> Call | None:
     code = "leaps::regsubsets(X, drop(y), nvmax = size, method = method, really.big = TRUE)"
+    code = stopped_in_time(code) if method == "exhaustive" else code
     return in_r("leaps", code, X=numeric(X), y=y, size=size, method=method)
 
 
 def lm_subsets(X, y) -> Call | None:
-    return in_r("lmSubsets", "lmSubsets::lmSubsets(X, drop(y))", X=X, y=y)
+    code = "lmSubsets::lmSubsets(X, drop(y))"
+    return in_r("lmSubsets", stopped_in_time(code) if X.shape[1] >= 60 else code, X=X, y=y)
 
 
 def matching_pursuit(X, y, size: int) -> Call:
     """A simpler method than forward stepwise, and here spared centring and scaling."""
-    return partial(linear_model.orthogonal_mp, numeric(X), y, n_nonzero_coefs=size)
+    return on_numbers(partial(linear_model.orthogonal_mp, n_nonzero_coefs=size), X, y)
 
 
 def abess_path(X, y, family: str, size: int) -> Call | None:
@@ -60,11 +76,15 @@ def abess_path(X, y, family: str, size: int) -> Call | None:
     }
     if family not in kinds:
         return None
-    return partial(kinds[family](support_size=range(size + 1), thread=1).fit, numeric(X), y)
+    return on_numbers(kinds[family](support_size=range(size + 1), thread=1).fit, X, y)
+
+
+def abess_subset(X, y, size: int) -> np.ndarray:
+    """A path reports only its chosen size, so the subset of another takes a run of its own."""
+    return np.flatnonzero(abess.LinearRegression(support_size=[size]).fit(X, y).coef_)
 
 
 def single_fits(X, y, family: str, slow_ones: bool = True) -> dict[str, Call | None]:
-    X = numeric(X)
     tight = {"solver": "newton-cholesky", "tol": 1e-8}
     learners = {
         "gaussian": linear_model.Ridge(alpha=0, solver="cholesky"),
@@ -72,16 +92,16 @@ def single_fits(X, y, family: str, slow_ones: bool = True) -> dict[str, Call | N
         "poisson": linear_model.PoissonRegressor(alpha=0, **tight),
         "multinomial": linear_model.LogisticRegression(C=np.inf, **tight),
     }
-    peers = {"scikit-learn": partial(learners[family].fit, X, y) if family in learners else None}
+    peers = {"scikit-learn": on_numbers(learners[family].fit, X, y) if family in learners else None}
     if not slow_ones:
         return peers
     if family in ("gaussian", "binomial", "poisson"):
         model = glum.GeneralizedLinearRegressor(family=family, alpha=0, gradient_tol=1e-8)
-        peers["glum"] = partial(model.fit, X, y)
+        peers["glum"] = on_numbers(model.fit, X, y)
     if family == "cox":
         code = "survival::coxph.fit(X, y, NULL, NULL, NULL, survival::coxph.control(), NULL, 'efron', NULL)"  # noqa: E501
         return {"survival": in_r("survival", code, X=X, y=y)}
-    Z = sm.add_constant(X)
+    Z = sm.add_constant(numeric(X))
     peers["statsmodels"] = {
         "gaussian": lambda: sm.OLS(y, Z).fit(),
         "binomial": lambda: sm.Logit(y, Z).fit(disp=0),

@@ -15,10 +15,10 @@ DRAWS = 100
 
 def problems():
     """Name, X, y, family, and how many draws R is given."""
-    yield "Diabetes, 442 x 64", *bs.datasets.load_diabetes(second_order=True), "gaussian", 5
+    yield "Diabetes, 442 x 64", *bs.datasets.load_diabetes(second_order=True), "gaussian", 30
     X, y = Shape(1_000, 50).draw("binomial")
-    yield "Logistic, 1,000 x 50", pd.DataFrame(X).add_prefix("x"), y, "binomial", 3
-    yield "Breast cancer, 569 x 30", *bs.datasets.load_breast_cancer(), "binomial", 2
+    yield "Logistic, 1,000 x 50", pd.DataFrame(X).add_prefix("x"), y, "binomial", 8
+    yield "Breast cancer, 569 x 30", *bs.datasets.load_breast_cancer(), "binomial", 6
 
 
 def multipathaic() -> None:

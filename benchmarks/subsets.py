@@ -7,7 +7,16 @@ import numpy as np
 import beamstep as bs
 from benchmarks import peers
 from benchmarks.shapes import Shape
-from benchmarks.timing import header, race, race_header, row, seconds, shown, times_faster
+from benchmarks.timing import (
+    LONGEST_SECONDS,
+    header,
+    race,
+    race_header,
+    row,
+    seconds,
+    shown,
+    times_faster,
+)
 
 
 def stepwise() -> None:
@@ -29,14 +38,16 @@ def stepwise() -> None:
         ours = partial(bs.beam_search, X, y, max_size=20)
         path = peers.abess_path(X, y, "gaussian", 20)
         own, theirs = seconds(ours), seconds(path)
-        # abess reports only its chosen size, so its subset of size 20 takes a run of its own.
-        support = np.flatnonzero(path.func.__self__.set_params(support_size=[20]).fit(X, y).coef_)
-        squares = (ours().deviance[20][0], bs.fit(X[:, support], y).deviance)
+        squares = (ours().deviance[20][0], bs.fit(X[:, peers.abess_subset(X, y, 20)], y).deviance)
         row(shape, shown(own), shown(theirs), times_faster(theirs / own), *np.round(squares, 2))
 
 
 def exact() -> None:
-    race_header("Best subset of every size, 500 rows", "Columns", "Correlation")
+    race_header(
+        f"Best subset of every size, 500 rows; peers are stopped at {LONGEST_SECONDS} s",
+        "Columns",
+        "Correlation",
+    )
     for columns in (40, 50, 60):
         for correlation in (0.0, 0.4, 0.8):
             X, y = Shape(500, columns, correlation).draw()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 Call = Callable[[], object]
 BUDGET_SECONDS = 0.5
+LONGEST_SECONDS = 10
 
 
 def seconds(call: Call, budget: float = BUDGET_SECONDS) -> float:

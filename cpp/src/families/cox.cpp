@@ -100,16 +100,16 @@ class Cox final : public Likelihood {
   }
 
   // Each event adds the covariance of the columns over its risk set.
-  void add_information(const Tangent& tangent, int pair, Columns left, Columns right,
-                       Products out) const override {
-    Likelihood::add_information(tangent, pair, left, right, out);
+  void add_information(const Tangent& tangent, int pair, Columns left, Columns right, Products out,
+                       const Monitor& monitor) const override {
+    Likelihood::add_information(tangent, pair, left, right, out, monitor);
     const Matrix left_means = risk_set_means(tangent, left);
     Matrix negated(count_of(events_), 1);
     for (int e = 0; e < count_of(events_); ++e) negated(e) = -mean_weights_(e);
     const std::vector<const double*> pointers = left_means.pointers();
     const Matrix right_means = out.symmetric ? Matrix() : risk_set_means(tangent, right);
     add_products(pointers, out.symmetric ? pointers : right_means.pointers(),
-                 padded(count_of(events_)), negated.column(), out);
+                 padded(count_of(events_)), negated.column(), out, monitor);
   }
 
   bool separates(const Matrix& linear) const override {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "linear/products.hpp"
+#include "linear/stripes.hpp"
 #include "problem/sample.hpp"
 #include "search/criterion.hpp"
 #include "support/checks.hpp"
@@ -47,8 +47,8 @@ class Likelihood {
   /// out += left' H right, for the block H of the Hessian that belongs to a pair of predictors:
   /// (a, b) with b <= a is pair a (a + 1) / 2 + b.
   virtual void add_information(const Tangent& tangent, int pair, Columns left, Columns right,
-                               Products out) const {
-    add_products(left, right, length(), tangent.curvature.column(pair), out);
+                               Products out, const Monitor& monitor) const {
+    add_products(left, right, length(), tangent.curvature.column(pair), out, monitor);
   }
   /// Whether `linear` proves that the loss has the limit 0.
   virtual bool separates(const Matrix& /*linear*/) const { return false; }

@@ -12,18 +12,6 @@ namespace {
 constexpr int most_iterations = 500;
 constexpr int most_backtracks = 30;
 constexpr int most_pinning_rounds = 3;
-// Multiply-adds in one block of the Hessian between checks for cancelling.
-constexpr double uninterrupted_work = 2e8;
-
-void apply(const Likelihood& likelihood, Columns design, const std::vector<double>& coefficients,
-           Matrix& out) {
-  const int predictors = likelihood.predictors();
-  out.reshape(likelihood.rows(), predictors);
-  for (int k = 0; k < predictors; ++k) {
-    combine(nullptr, design, design.empty() ? nullptr : &coefficients[k], likelihood.length(),
-            out.column(k), predictors);
-  }
-}
 
 }  // namespace
 
@@ -45,26 +33,25 @@ void Newton::use(const Likelihood& likelihood, const Monitor& monitor) {
   monitor_ = &monitor;
 }
 
+void Newton::apply(Columns design, const std::vector<double>& coefficients, Matrix& out) const {
+  const int predictors = likelihood_->predictors();
+  out.reshape(likelihood_->rows(), predictors);
+  for (int k = 0; k < predictors; ++k) {
+    combine(design, design.empty() ? nullptr : &coefficients[k], predictors, likelihood_->length(),
+            out.column(k), *monitor_);
+  }
+}
+
 void Newton::locate(Columns design, const std::vector<double>& coefficients, Point& point) const {
-  apply(*likelihood_, design, coefficients, point.linear);
+  apply(design, coefficients, point.linear);
   likelihood_->evaluate(point.linear, point.tangent);
 }
 
 void Newton::add_information(const Tangent& tangent, Columns left, Columns right, bool symmetric,
                              double* out, Index stride) {
   const auto add_pair = [&](int pair, double* values, Index values_stride) {
-    const double work = static_cast<double>(likelihood_->length()) * left.size();
-    if (work * right.size() < uninterrupted_work) {
-      likelihood_->add_information(tangent, pair, right, left, {values, values_stride, symmetric});
-      return;
-    }
-    const int panel = 4 * static_cast<int>(std::max(2.0, uninterrupted_work / work / 4));
-    for (int j = 0; j < right.size(); j += panel) {
-      monitor_->check();
-      likelihood_->add_information(tangent, pair, right.part(j, panel),
-                                   symmetric ? left.part(0, j + panel) : left,
-                                   {values + j * values_stride, values_stride});
-    }
+    likelihood_->add_information(tangent, pair, right, left, {values, values_stride, symmetric},
+                                 *monitor_);
   };
   const Index predictors = likelihood_->predictors();
   if (predictors == 1) return add_pair(0, out, stride);
@@ -89,7 +76,8 @@ void Newton::gradient_of(const Tangent& tangent, Columns columns, double* out) {
   std::fill_n(out, Index{columns.size()} * predictors, 0.0);
   for (int k = 0; k < predictors && !columns.empty(); ++k) {
     const double* residual = tangent.residual.column(k);
-    add_products(columns, {&residual, 1}, likelihood_->length(), nullptr, {out + k, predictors});
+    add_products(columns, {&residual, 1}, likelihood_->length(), nullptr, {out + k, predictors},
+                 *monitor_);
   }
 }
 
@@ -103,7 +91,7 @@ void Newton::linearise(Columns design, const Tangent& tangent, Equations& equati
   gradient_of(tangent, design, equations.gradient.data());
   for (int j = 0; j < size; ++j) equations.upper(j, j) += damping;
   equations.staleness = 0;
-  constexpr int panel = 256;
+  constexpr int panel = 64;
   double health = 1;
   int done = 0;
   for (; done + panel < size; done += panel) {
@@ -115,7 +103,7 @@ void Newton::linearise(Columns design, const Tangent& tangent, Equations& equati
 
 // Returns the step's largest change in a linear predictor.
 double Newton::change_by(Columns design, const Equations& equations) {
-  apply(*likelihood_, design, equations.step, change_);
+  apply(design, equations.step, change_);
   double reach = 0;
   for (Index k = 0; k < change_.columns(); ++k) {
     reach = std::max(reach, range_of(change_.column(k), likelihood_->length()).reach());
@@ -134,7 +122,7 @@ bool Newton::has_converged(const Point& at, const Equations& equations, double r
 }
 
 double Newton::first_gain_bound(Columns design, const Point& at, const Equations& equations) {
-  apply(*likelihood_, design, equations.step, change_);
+  apply(design, equations.step, change_);
   return likelihood_->gain_bound(at.tangent, change_, equations.decrement);
 }
 
@@ -152,7 +140,7 @@ double Newton::lower_bound(Columns design, const Point& at, const Equations& equ
     if (round == most_pinning_rounds || !likelihood_->pin(*tangent, *change, pinned_)) break;
     if (pinned_.loss <= ceiling) break;
     linearise(design, pinned_, pinned_equations_);
-    apply(*likelihood_, design, pinned_equations_.step, pinned_change_);
+    apply(design, pinned_equations_.step, pinned_change_);
     tangent = &pinned_;
     change = &pinned_change_;
     solved = &pinned_equations_;

@@ -50,6 +50,7 @@ struct Solution {
 /// Holds the buffers of one thread.
 class Newton {
  public:
+  /// The monitor has the threads that long columns may use, and must outlive that use.
   void use(const Likelihood& likelihood, const Monitor& monitor);
 
   /// Evaluates the likelihood at the coefficients. The point's dispersion is where that starts.
@@ -82,6 +83,7 @@ class Newton {
                                  double least_health);
 
  private:
+  void apply(Columns design, const std::vector<double>& coefficients, Matrix& out) const;
   double change_by(Columns design, const Equations& equations);
   bool has_converged(const Point& at, const Equations& equations, double reach) const;
   double lower_bound(Columns design, const Point& at, const Equations& equations, double ceiling);

@@ -78,6 +78,7 @@ void IrlsScorer::visit(int node, Workspace& workspace) const {
 void IrlsScorer::propose(int worker, const Tree& tree, const Request& request,
                          const Monitor& monitor, std::vector<Child>& children) {
   Workspace& own = workspaces_[worker];
+  own.newton.use(design_.likelihood(), monitor);
   visit(request.parent, own);
   if (tree.nodes[request.parent].perfect) return;
   const Parent& parent = own.parent;
@@ -90,23 +91,27 @@ void IrlsScorer::propose(int worker, const Tree& tree, const Request& request,
 
   // When threads share one parent, this is the only worker, and the other workspaces are free.
   children.resize(own.terms.size());
+  // Long columns come in smaller batches, so that threads can share even a few terms.
   const int at_once = design_.likelihood().length() > 20'000 ? terms_at_once / 4 : terms_at_once;
   const Index batches = (count_of(own.terms) + at_once - 1) / at_once;
   const double work = static_cast<double>(design_.likelihood().length()) * count_of(own.terms) *
                       (count_of(parent.equations.step) + 12);
   const int helpers = worker == 0 ? monitor.workers_for(batches, work) : 1;
+  const Monitor alone = monitor.part(0, monitor.threads());
   monitor.parallel_for(batches, helpers, [&](Index batch, int helper) {
     if (work > 1e7) monitor.check();
     screen(parent, request, Span<int>(own.terms).part(batch * at_once, at_once),
-           workspaces_[worker + helper], &children[batch * at_once]);
+           helpers > 1 ? alone : monitor, workspaces_[worker + helper], &children[batch * at_once]);
   });
+  own.newton.use(design_.likelihood(), monitor);
 }
 
 // A term that adds one coefficient is bounded here, by the cheapest bound that rules it out. Any
 // other only gets a guess at its score, and is bounded at the first step of its fit.
 void IrlsScorer::screen(const Parent& parent, const Request& request, Span<int> terms,
-                        Workspace& workspace, Child* children) const {
+                        const Monitor& monitor, Workspace& workspace, Child* children) const {
   const Likelihood& likelihood = design_.likelihood();
+  workspace.newton.use(likelihood, monitor);
   const auto is_simple = [&](int term) {
     const Span<int> columns = problem_.terms().columns_of(term);
     return likelihood.predictors() == 1 && columns.size() == 1 && design_.reach(columns[0]) > 0;
@@ -121,7 +126,7 @@ void IrlsScorer::screen(const Parent& parent, const Request& request, Span<int> 
   }
   Screen& screen = workspace.screen;
   if (!workspace.pointers.empty()) {
-    screen.solve(likelihood, parent.metric, workspace.pointers, workspace.reaches);
+    screen.solve(likelihood, parent.metric, workspace.pointers, workspace.reaches, monitor);
   }
 
   const bool bounds = screening_ && likelihood.is_exponential();

@@ -63,8 +63,8 @@ class IrlsScorer final : public Scorer {
   };
 
   void visit(int node, Workspace& workspace) const;
-  void screen(const Parent& parent, const Request& request, Span<int> terms, Workspace& workspace,
-              Child* children) const;
+  void screen(const Parent& parent, const Request& request, Span<int> terms, const Monitor& monitor,
+              Workspace& workspace, Child* children) const;
   void extend(const Parent& parent, int term, Workspace& workspace) const;
   Child unfitted(const Parent& parent, int term, int added, double decrement, bool sound,
                  const Penalty& penalty) const;

@@ -20,7 +20,7 @@ void Metric::choose(const Likelihood& likelihood, Newton& newton, const Tangent&
 // With b the child's column regressed on the parent's and s what remains of its square, the new
 // coefficient moves by t = (g - c'h) / s and the others by h - b t, h being the parent's own step.
 void Screen::solve(const Likelihood& likelihood, const Metric& metric, Columns columns,
-                   Span<double> reaches) {
+                   Span<double> reaches, const Monitor& monitor) {
   const Equations& parent = *metric.equations;
   const Tangent& tangent = metric.weighting();
   const int known = metric.design.size();
@@ -32,12 +32,12 @@ void Screen::solve(const Likelihood& likelihood, const Metric& metric, Columns c
   decrement_.reshape(count);
   double* own = steps_.column(known);
   const double* residual = tangent.residual.column();
-  likelihood.add_information(tangent, 0, metric.design, columns,
-                             {steps_.column(), steps_.stride()});
+  likelihood.add_information(tangent, 0, metric.design, columns, {steps_.column(), steps_.stride()},
+                             monitor);
   add_products(columns, {&residual, 1}, likelihood.length(), nullptr, {own, 1});
   for (int child = 0; child < count; ++child) {
     const Columns column = columns.part(child, 1);
-    likelihood.add_information(tangent, 0, column, column, {&health_(child), 1, true});
+    likelihood.add_information(tangent, 0, column, column, {&health_(child), 1, true}, monitor);
     reach_(child) = reaches[child];
   }
 

@@ -34,7 +34,7 @@ class Screen {
  public:
   /// Takes the first Newton step of each child, with the children across the vector lanes.
   void solve(const Likelihood& likelihood, const Metric& metric, Columns columns,
-             Span<double> reaches);
+             Span<double> reaches, const Monitor& monitor);
 
   /// Whether the child's column is far from aliased. Otherwise nothing below holds.
   bool is_sound(int child) const { return health_(child) > least_sound_health; }

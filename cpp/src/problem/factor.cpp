@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "linear/products.hpp"
+#include "linear/stripes.hpp"
 #include "linear/triangle.hpp"
 #include "problem/streaming.hpp"
 #include "support/checks.hpp"
@@ -94,14 +94,22 @@ void add_part(const Sample& sample, Span<int> left, Index first_row, Index last_
   }
 }
 
-Matrix total_of(std::vector<Matrix> parts) {
-  Matrix& total = parts[0];
-  const double one = 1;
-  for (std::size_t part = 1; part < parts.size(); ++part) {
-    const double* values = parts[part].column();
-    combine(total.column(), {&values, 1}, &one, total.stride() * total.columns(), total.column());
+// error_growth() adds errors that may cancel, and along a long chain of correlated columns it
+// overstates them without limit. This is the true growth, at the price of inverting the factor.
+double true_growth(const Matrix& upper, const std::vector<double>& diagonal,
+                   const Monitor& monitor) {
+  std::vector<double> column(diagonal.size());
+  double worst = 0;
+  for (int j = 0; j < count_of(diagonal); ++j) {
+    if (j % 64 == 63) monitor.check();
+    std::fill_n(column.begin(), j, 0.0);
+    column[j] = 1;
+    solve(upper, j + 1, column.data());
+    double growth = 0;
+    for (int i = 0; i <= j; ++i) growth += column[i] * column[i] * diagonal[i];
+    if (!(growth <= worst)) worst = std::isnan(growth) ? infinity : growth;
   }
-  return std::move(total);
+  return worst;
 }
 
 void require_square(Index size, const Monitor& monitor) {
@@ -182,9 +190,9 @@ Factor factor_within(const Sample& sample, Span<int> columns, double tolerated_g
   if (sample.size() > size) {
     Matrix upper;
     cross_products(sample, columns, monitor, upper);
-    std::vector<double> errors(size);
+    std::vector<double> diagonal(size);
     for (int j = 0; j < size; ++j) {
-      errors[j] = upper(j, j);
+      diagonal[j] = upper(j, j);
       std::fill(upper.column(j) + j + 1, upper.column(j) + size, 0.0);
     }
     constexpr int panel = 32;
@@ -193,7 +201,9 @@ Factor factor_within(const Sample& sample, Span<int> columns, double tolerated_g
       monitor.check();
       if (cholesky(upper, done, std::min(size, done + panel)) * tolerated_growth < 1) break;
     }
-    const double growth = done < size ? infinity : error_growth(upper, size, errors.data());
+    std::vector<double> errors = diagonal;
+    double growth = done < size ? infinity : error_growth(upper, size, errors.data());
+    if (done >= size && growth > 1e3) growth = true_growth(upper, diagonal, monitor);
     if (growth <= tolerated_growth) return {std::move(upper), growth};
   }
   return {orthogonal_factor(sample, columns, monitor), infinity};
