@@ -9,8 +9,8 @@
 namespace beamstep::detail {
 namespace {
 
-// A squared pivot is known to a few hundred roundings of its diagonal entry.
-constexpr double pivot_rounding = 1e-13;
+// A squared pivot is known to a few roundings of its diagonal entry.
+constexpr double pivot_rounding = 2e-15;
 // Columns between two checks for cancelling.
 constexpr int check_interval = 64;
 
