@@ -8,7 +8,7 @@ import pytest
 import beamstep as bs
 from tests import oracle
 from tests.problems import FAMILIES, Problem, random_problem, simple_problem
-from tests.soundness import check_multipath, check_problem, scores_by_set
+from tests.soundness import check_beam, check_multipath, check_problem, scores_by_set
 
 pytestmark = pytest.mark.filterwarnings("ignore::beamstep.BeamstepWarning")
 
@@ -29,10 +29,16 @@ def test_random_problems(family, seed):
     compare_with_oracle(problem, bootstrap(problem, seed))
 
 
-@pytest.mark.parametrize("seed", range(90))
+# The later seeds have a separated Cox model with weights, and classes that partly separate.
+@pytest.mark.parametrize("seed", [*range(60), 77, 347, 2302, 4708, 5440])
 def test_hard_problems(seed):
     outcomes = check_problem(seed)
     assert set(outcomes.values()) <= {"agreed", "refused", "tied"}, outcomes
+
+
+def test_cox_weights_that_sum_to_one():
+    problem = plain("cox", *simple_problem("cox", rows=60, columns=4))
+    check_beam(oracle.Search(replace(problem, weights=np.full(60, 1 / 60))), width=2, max_size=3)
 
 
 def plain(family, X, y, **search):

@@ -40,6 +40,7 @@ PAST_A_FIXED_LIMIT = {
     "at most 8 variables": fit_nine_way_interaction,
     "at most 1e100 in size, so rescale it": lambda: bs.fit(X * 1e101, y),
     "at most 1e100 in size, so rescale them": lambda: bs.relaxed_lasso(X * 1e200, y),
+    "varies by less than 1e-100": lambda: bs.fit(X * 1e-110, y),
     "at least 1e-100": lambda: bs.fit(X, y, weights=np.full(300, 1e-101)),
     "from 0 to 1e15": lambda: bs.fit(X, np.arange(300) * 1e14, family="poisson"),
     "B must be at most": lambda: bs.stability(X, y, B=1_000_001),
