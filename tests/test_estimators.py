@@ -128,3 +128,16 @@ def test_a_splitter_numbers_the_rows_as_given():
 def test_options_that_cannot_apply_are_refused(estimator, arguments, message):
     with pytest.raises(ValueError, match=message):
         estimator.fit(X, Y, **arguments)
+
+
+@pytest.mark.parametrize("combine", ["pooled", "average"])
+def test_a_split_that_holds_out_no_usable_row_is_skipped(combine):
+    rows = np.arange(150)
+    splits = [(rows[rows // 50 != fold], rows[rows // 50 == fold]) for fold in range(3)]
+
+    def fitted(cv):
+        return bs.BeamRegressor(combine=combine, cv=cv).fit(NUMBERS, Y, sample_weight=rows >= 50)
+
+    assert_array_equal(fitted(splits).coef_, fitted(splits[1:]).coef_)
+    with pytest.raises(ValueError, match="holds out no"):
+        fitted(splits[:1])

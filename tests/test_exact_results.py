@@ -103,3 +103,13 @@ def test_occams_window_averages_means_in_other_families(family):
 def test_bad_arguments(method, name, value):
     with pytest.raises(ValueError, match=name):
         method(*regression(0), **{name: value})
+
+
+def test_thresholds_that_cannot_apply_are_not_passed_over():
+    forest = bs.exact_models(*regression(1), Delta=2)
+    with pytest.warns(bs.BeamstepWarning, match="only the models within Delta=2"):
+        plausible = bs.plausible_models(forest, Delta=6)
+    assert "may be missing" in plausible.summary()
+    assert "may be missing" not in plausible.refilter(Delta=2).summary()
+    with pytest.raises(ValueError, match="Pass pi"):
+        bs.plausible_models(forest, tau=0.9)

@@ -201,3 +201,21 @@ def test_loading_refuses_edited_code(code, tmp_path):
 def test_bad_formulas_name_their_cause(formula, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         bs.build_paths(formula, **{"data": DATA, **options})
+
+
+@pytest.mark.parametrize(
+    ("name", "response"),
+    [("b", "scale(b)"), ("Sepal.Length", "log(Sepal.Length)"), ("scale", "log(scale)")],
+)
+def test_a_dot_never_stands_for_the_column_of_the_response(name, response):
+    data = DATA[["a", "k", "b"]].rename(columns={"b": name})
+    assert prepare(f"{response} ~ . ** 2", data=data).schema.term_names == ("a", "k", "a:k")
+
+
+def test_a_transformed_response_is_computed_from_held_out_rows():
+    model = bs.fit("log(b) ~ a", data=DATA)
+    assert_allclose(model.evaluate(DATA), model.evaluate())
+    with pytest.raises(ValueError, match="Leave y out"):
+        model.evaluate(DATA, DATA.b)
+    survival = bs.fit("Surv(b, died) ~ a", data=DATA.assign(died=1), family="cox")
+    assert_allclose(survival.evaluate(DATA, (DATA.b, np.ones(80))), survival.evaluate())

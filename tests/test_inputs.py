@@ -115,7 +115,7 @@ def test_the_later_class_is_the_event(y, classes):
     design = prepare(X, y, family="binomial")
     assert design.schema.classes == classes
     assert_array_equal(design.y, EVENT)
-    assert_array_equal(design.schema.encode_response(y[1:2])[0], [1])
+    assert_array_equal(design.schema.held_out(X[1:2], y[1:2]).y, [1])
 
 
 @pytest.mark.parametrize(
@@ -325,3 +325,29 @@ def test_a_seed_repeats_the_run():
     for bad in (-1, 1.5, True):
         with pytest.raises((ValueError, TypeError), match="random_state"):
             arguments.seed_from(bad)
+
+
+def test_a_series_is_not_matched_to_rows_that_repeat_labels():
+    stacked = pd.concat([pd.DataFrame(X[:15]), pd.DataFrame(X[15:])])
+    assert_array_equal(prepare(stacked, pd.Series(Y, stacked.index)).y, Y)
+    with pytest.raises(ValueError, match="repeats labels"):
+        prepare(stacked, pd.Series(Y))
+
+
+def test_default_names_do_not_misplace_the_columns_of_new_rows():
+    x = np.random.default_rng(0).normal(size=(30, 3))
+    from_one = pd.DataFrame(x, columns=["x1", "x2", "x3"])
+    assert_array_equal(prepare(x, Y).schema.encode(from_one, columns=[1, 2])[0], x[:, 1:])
+
+    ranked = pd.DataFrame(x, columns=[2, 0, 1])
+    schema = prepare(ranked, Y).schema
+    assert_array_equal(schema.encode(x)[0], x)
+    assert_array_equal(schema.encode(ranked[[0, 1, 2]])[0], x)
+
+
+def test_held_out_rows_must_carry_weight():
+    schema = prepare(X, Y).schema
+    with pytest.raises(ValueError, match="no rows"):
+        schema.held_out(X[:0], Y[:0])
+    with pytest.raises(ValueError, match="weights are zero"):
+        schema.held_out(X, Y, weights=np.zeros(30))

@@ -112,3 +112,12 @@ def test_bad_input_names_its_cause():
         bs.cross_validate(bs.relaxed_lasso, X, y, combine="bic")
     with pytest.raises(ValueError, match="every row of class True"):
         bs.cross_validate(bs.beam_search, X, np.arange(60) == 0, family="binomial")
+
+
+@pytest.mark.parametrize("related", [{"clusters": np.arange(60) // 3}, {"block_length": 3}])
+def test_related_rows_are_not_dealt_into_random_folds(related):
+    X, y = regression(8)
+    with pytest.raises(ValueError, match="label for each row"):
+        bs.cross_validate(bs.bagged_stepwise, X, y, B=3, **related)
+    chosen = bs.cross_validate(bs.bagged_stepwise, X, y, B=3, folds=np.arange(60) // 15, **related)
+    assert "4 folds" in chosen.summary()

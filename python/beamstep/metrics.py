@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from beamstep.results.base import Floats
+from beamstep.inputs.tables import Floats
 
 # Log loss counts a smaller probability as this one, so that one row can't make it infinite.
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)

@@ -132,7 +132,11 @@ def plausible_models(
             "forest must come from build_paths or exact_models, or be a result's .forest; "
             f"it is a {type(forest).__name__}."
         )
-    return PlausibleModels.of(forest, None if pi is None else _by_term(pi, forest), Delta, tau)
+    kept = PlausibleModels.of(forest, None if pi is None else _by_term(pi, forest), Delta, tau)
+    if pi is None and kept.tau not in (0, 0.6):
+        raise ValueError("tau applies to stability scores. Pass pi, or leave tau out.")
+    warn(kept.notes)
+    return kept
 
 
 def multipath_aic(

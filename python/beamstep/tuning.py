@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import Any, TypeAlias, TypeVar, cast
@@ -85,6 +86,12 @@ def cross_validate(
         name: value for name, value in options.items() if name not in DataOptions.__annotations__
     }
     check_keywords(own, arguments.keys() - {"options"})
+    for name in ("clusters", "block_length"):
+        if own.get(name) is not None and np.ndim(folds) == 0:
+            raise ValueError(
+                f"{name} says that rows are related, and random folds would train and test on "
+                "related rows. Give folds a label for each row that keeps them together."
+            )
     if "random_state" in arguments:
         own["random_state"] = seed
     data_options = cast(DataOptions, {name: options[name] for name in options.keys() - own.keys()})
@@ -96,7 +103,9 @@ def cross_validate(
         if combine is not None or one_standard_error:
             name = "one_standard_error" if combine is None else "combine"
             raise ValueError(f"pooled_beam weights all sizes and members itself. Leave {name} out.")
-        return tune_pooled(design, fold_splits(design, folds, seed), execution, **own)
+        pooled = tune_pooled(design, fold_splits(design, folds, seed), execution, **own)
+        paths = tuple(_with_seed(path, seed, folds) for path in pooled.beam.paths)
+        return replace(pooled, beam=replace(pooled.beam, paths=paths))
 
     build: Build
     if method in _SEARCHES:
@@ -108,7 +117,15 @@ def cross_validate(
         raise ValueError(f"{method.__name__} has no beam to combine. Leave combine out.")
     chosen = tune(design, build, fold_splits(design, folds, seed), execution, one_standard_error)
     warn(chosen.warnings)
-    return chosen
+    return replace(chosen, path=_with_seed(chosen.path, seed, folds))
+
+
+def _with_seed(path: Path, seed: int, folds: Any) -> Path:
+    """Record the seed of random folds, so that a summary or report says how to repeat them."""
+    if np.ndim(folds):
+        return path
+    settings = path.origin.settings | {"random_state": seed}
+    return replace(path, origin=replace(path.origin, settings=settings))
 
 
 def combined_path(

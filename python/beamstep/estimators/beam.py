@@ -14,7 +14,7 @@ from beamstep.inputs import Design
 from beamstep.inputs.arguments import RandomState, check_choice, check_integer, seed_from
 from beamstep.results.beam import COMBINATIONS
 from beamstep.results.notes import warn
-from beamstep.results.path import Candidate, largest_size
+from beamstep.results.path import Candidate
 from beamstep.results.pooled import PooledModel
 from beamstep.tuning import Build, Split, combined_path, fold_splits, tune, tune_pooled
 
@@ -65,10 +65,14 @@ class _Beam(Selector):
                 raise ValueError("groups need a splitter that uses them, such as cv=GroupKFold().")
             folds = None if self.cv is None else check_integer(self.cv, "cv", 2, design.n_rows)
             return fold_splits(design, folds, seed_from(self.random_state))
-        return [
+        splits = [
             (design.renumber(training, "cv"), design.renumber(held_out, "cv"))
             for training, held_out in check_cv(self.cv).split(X, y, by_position(groups))
         ]
+        # Missing values or weights of zero may take all the rows that a split holds out.
+        if usable := [split for split in splits if len(split[1])]:
+            return usable
+        raise ValueError("cv holds out no complete row of positive weight. Give other splits.")
 
     def _of_fixed_size(self, design: Design, execution: Execution, groups: Any) -> Candidate:
         tuning = {
@@ -80,7 +84,7 @@ class _Beam(Selector):
         for name, value in tuning.items():
             if value is not None:
                 raise ValueError(f"{name} is for choosing the size, which is fixed. Leave it out.")
-        size = check_integer(self.size, "size", 0, largest_size(design.schema, None))
+        size = check_integer(self.size, "size", 0, design.schema.n_candidates)
         with execution.control("Beam search") as control:
             return self._build(size)(design, control).model(size)
 

@@ -2,10 +2,11 @@
 
 import math
 import numbers
+import reprlib
 import secrets
 from collections.abc import Collection, Iterable, Mapping
 from itertools import islice
-from typing import TypeAlias, TypedDict
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,16 +15,17 @@ from beamstep import _core
 CRITERIA = ("aic", "aicc", "bic", "ebic")
 SEPARATIONS = ("keep", "exclude")
 _LARGEST_COUNT = 2**31 - 1  # the core counts in 32 bits
+# What other packages call an argument.
+_OUR_NAME = {
+    "seed": "random_state",
+    "sample_weight": "weights",
+    "cv": "folds",
+    "verbose": "progress",
+    "nvmax": "max_size",
+    "nbest": "n_best",
+}
 
 RandomState: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
-
-
-class ScoringOptions(TypedDict, total=False):
-    """How a search scores its models."""
-
-    criterion: str
-    ebic_gamma: float | None
-    separation: str
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:
@@ -39,7 +41,7 @@ def listing(items: Iterable[object], most: int = 8) -> str:
 
 def check_integer(value: object, name: str, minimum: int = 0, maximum: int = _LARGEST_COUNT) -> int:
     if isinstance(value, bool) or not isinstance(value, (int, numbers.Integral)):
-        raise TypeError(f"{name} must be an integer, not {value!r}.")
+        raise TypeError(f"{name} must be an integer, not {reprlib.repr(value)}.")
     whole = int(value)
     if whole < minimum:
         raise ValueError(f"{name} must be at least {minimum}, not {whole}.")
@@ -65,7 +67,7 @@ def check_number(
 ) -> float:
     """Check a number in [minimum, maximum]. `above` is a lower bound that it may not equal."""
     if isinstance(value, bool) or not isinstance(value, (float, int, numbers.Real)):
-        raise TypeError(f"{name} must be a number, not {value!r}.")
+        raise TypeError(f"{name} must be a number, not {reprlib.repr(value)}.")
     number = float(value)
     if math.isnan(number) or (math.isinf(number) and not infinite):
         raise ValueError(f"{name} must be a finite number, not {number}.")
@@ -86,15 +88,17 @@ def check_choice(value: object, name: str, choices: Collection[str]) -> str:
 
 def check_flag(value: object, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False, not {value!r}.")
+        raise TypeError(f"{name} must be True or False, not {reprlib.repr(value)}.")
     return bool(value)
 
 
 def check_keywords(given: Mapping[str, object], known: set[str] | frozenset[str]) -> None:
     """Refuse what `**options` would otherwise swallow."""
     if not known.issuperset(given):
-        unknown = (name for name in given if name not in known)
-        raise TypeError(f"Unexpected keyword argument {listing(unknown)}.")
+        unknown = [name for name in given if name not in known]
+        meant = [_OUR_NAME[name] for name in unknown if name in _OUR_NAME]
+        hint = f" Where it applies, beamstep calls it {listing(meant)}." if meant else ""
+        raise TypeError(f"Unexpected keyword argument {listing(unknown)}.{hint}")
 
 
 def seed_from(random_state: RandomState) -> int:

@@ -96,16 +96,23 @@ class Columns:
 
     def _match(self, table: Table) -> Table:
         """Columns are matched by name, or by position if either side has no names."""
+        is_column = len(table.names) == 1 and table.names[0] not in self.names
+        if is_column and table.index is not None and table.index.isin(self.names).any():
+            raise ValueError("X is one row turned into a column. Give it as a frame: X.iloc[[i]].")
         if table.names == self.names or (table.named and self.named):
             return table
-        if table.named and set(table.names) & set(self.names):
+        names = set(table.names)
+        # A frame may use the default names, but its x1 is our x0 if it counts them from 1.
+        counts_from_one = "x0" not in names and f"x{len(self.names)}" in names - set(self.names)
+        if table.named and not names.isdisjoint(self.names) and not counts_from_one:
             return table
         if len(table.names) != len(self.names):
             raise ValueError(
                 f"X has {len(table.names)} columns, but the model was fitted to {len(self.names)}. "
                 "Without names on both sides, columns are matched by position."
             )
-        return table if set(table.names) == set(self.names) else replace(table, names=self.names)
+        by_label = table.numbered and names == set(self.names)
+        return table if by_label else replace(table, names=self.names)
 
     def to_plain(self) -> dict[str, Any]:
         return dict(vars(self))

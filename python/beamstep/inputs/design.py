@@ -21,7 +21,7 @@ from beamstep.inputs.response import (
     split_response,
 )
 from beamstep.inputs.rows import check_finite, check_weights, read_per_row
-from beamstep.inputs.tables import Floats, Rows, as_table, as_vector, per_row, row_labels
+from beamstep.inputs.tables import Floats, Rows, as_table, per_row, row_labels
 from beamstep.inputs.variables import Levels, find_missing
 
 
@@ -45,6 +45,11 @@ class Schema:
     @property
     def response(self) -> str:
         return ", ".join(self.response_names)
+
+    @property
+    def n_candidates(self) -> int:
+        """The terms that are neither forced nor excluded."""
+        return len(self.term_names) - len(self.forced) - len(self.excluded)
 
     @property
     def formula(self) -> str | None:
@@ -84,17 +89,26 @@ class Schema:
             total = finite_numbers(given, "offset", rows) + (0 if total is None else total)
         return matrix, total
 
-    def encode_response(self, y: Any) -> tuple[Floats, Floats | None]:
-        """Return y as the core reads it, and for cox the event indicator."""
-        parts = [as_vector(part, "y") for part in split_response(y, self.family)]
-        return code_response(parts, self.family, self.classes, np.arange(len(parts[0])))
+    def held_out(
+        self,
+        X: Any,
+        y: Any = None,
+        offset: Any = None,
+        weights: Any = None,
+        columns: ArrayLike | None = None,
+    ) -> "Design":
+        """Encode new rows with their response, which is read from X if y is None.
 
-    def held_out(self, X: Any, y: Any = None, offset: Any = None, weights: Any = None) -> "Design":
-        """Encode new rows with their response, which is read from X if y is None."""
+        `columns` is as in `encode`.
+        """
         table = as_table(X)
+        if len(table) == 0:
+            raise ValueError("X has no rows. Give at least one held-out row.")
         rows = np.arange(len(table))
         index = row_labels(y) if table.index is None else table.index
         if y is not None:
+            if isinstance(self.encoder, Formula):
+                self.encoder.check_response_is_bare()
             given = split_response(y, self.family)
         elif isinstance(self.encoder, Formula):
             given = self.encoder.response(table)
@@ -104,9 +118,11 @@ class Schema:
             raise TypeError(f"Pass y, or rows that have the column {listing(self.response_names)}.")
         parts = [read_per_row(part, "y", table, index) for part in given]
         response, event = code_response(parts, self.family, self.classes, rows)
-        matrix, total = self.encode(replace(table, index=index), offset)
+        matrix, total = self.encode(replace(table, index=index), offset, columns)
         if weights is not None:
             weights = check_weights(read_per_row(weights, "weights", table, index), rows)
+            if not weights.any():
+                raise ValueError("All weights are zero. A held-out row needs a positive weight.")
         return Design(
             self, matrix, response, event, weights, total, None, rows, 0, len(rows), index
         )

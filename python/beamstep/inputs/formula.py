@@ -55,6 +55,10 @@ class Formula:
                 "The formula needs one response, as in 'y ~ a + b'. Only family='cox' needs two, "
                 "as in 'Surv(time, event) ~ a + b'."
             )
+        # formulaic's dot misses a column inside scale(y), or one named as in log(Sepal.Length).
+        spent = _sources(outcomes)
+        if any((name, "lookup") in term for name in spent for term in right):
+            _, right, _ = _parse(text, tuple(name for name in available if name not in spent))
         if (("1", "literal"),) not in right:
             raise ValueError("Every model has an intercept. Take '0' or '- 1' out of the formula.")
 
@@ -129,6 +133,15 @@ class Formula:
 
     def response(self, table: Table) -> list[Any]:
         return [outcome.evaluate(table) for outcome in self.outcomes]
+
+    def check_response_is_bare(self) -> None:
+        """A y that comes beside the rows could be on either side of the formula's transform."""
+        for outcome in self.outcomes:
+            if outcome.code not in (None, f"Q({outcome.sources[0]!r})"):
+                raise ValueError(
+                    f"The formula computes its response, {outcome.name!r}, from the rows. Leave y "
+                    f"out, and pass rows that have the column {listing(outcome.sources)}."
+                )
 
     def offset(self, table: Table, rows: Rows) -> Floats | None:
         parts = [finite_numbers(found.evaluate(table), found.name, rows) for found in self.offsets]

@@ -32,6 +32,7 @@ class Table:
     names: tuple[str, ...]
     named: bool  # false if the names are the default ones
     index: Any = None  # the row labels of a pandas frame
+    numbered: bool = False  # a frame labelled 0, 1, ..., whose default names follow those labels
 
     def __len__(self) -> int:
         return len(self.values)
@@ -128,7 +129,8 @@ def as_table(X: Any, name: str = "X") -> Table:
         if hasattr(X, "to_pandas"):  # Polars and Arrow
             return _from_frame(_sort_categories(pd.DataFrame(X.to_pandas())), None)
         if isinstance(X, dict):
-            return _from_frame(pd.DataFrame(X), None)
+            is_one_row = all(map(np.isscalar, X.values()))
+            return _from_frame(pd.DataFrame([X] if is_one_row else X), None)
         X = _as_array(X, name)
     if X.dtype.names and X.ndim == 1:
         return _from_frame(pd.DataFrame(X), None)
@@ -179,9 +181,9 @@ def _from_frame(frame: Any, index: Any) -> Table:
     names = tuple(f"x{label}" for label in labels) if numbered else tuple(map(str, labels))
     check_unique(names, "column")
     dtypes = _dtypes(frame)
-    if all(dtype.kind in REAL_KINDS for dtype in dtypes):
-        return Table(_numbers(frame, dtypes), names, not numbered, index)
-    return Table(frame, names, not numbered, index)
+    is_real = all(dtype.kind in REAL_KINDS for dtype in dtypes)
+    values = _numbers(frame, dtypes) if is_real else frame
+    return Table(values, names, not numbered, index, numbered and index is not None)
 
 
 def _dtypes(frame: Any) -> set[Any]:
@@ -223,6 +225,11 @@ def per_row(values: Any, name: str, rows: int, index: Any) -> Any:
     vector = as_vector(values, name)
     labels = None if index is None else row_labels(values)
     if labels is not None and not labels.equals(index):
+        if not index.is_unique:  # as after pd.concat, where matching would reuse the first values
+            raise ValueError(
+                f"{name} is matched to the rows by its index, but theirs differs and repeats "
+                f"labels. Give both one index, or pass {name}.to_numpy() to match by position."
+            )
         found = labels.get_indexer(index) if labels.is_unique else None
         if found is None or (found < 0).any():
             cause = "repeats labels" if found is None else f"lacks {listing(index[found < 0], 3)}"

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beamstep import _core
+from beamstep.inputs.tables import Floats as Floats
 from beamstep.results.printing import Printout
 
-Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
 Table = TypeVar("Table")
 

@@ -151,6 +151,8 @@ class Forest(Result, SearchPlots):
         """Several models, fitted in one pass over the rows and remembered."""
         keys = [str(position) for position in positions]
         if missing := [key for key in keys if key not in self.fits]:
+            if self.training is None and not self.fits:
+                raise ValueError("A beam's forest keeps no rows to fit. Use the beam's model().")
             if self.training is None:
                 raise ValueError(
                     f"Model {missing[0]} of the forest was not saved, and a loaded result has no "
@@ -171,7 +173,7 @@ class Forest(Result, SearchPlots):
 
     def overview(self) -> tuple[str, ...]:
         """Sentences on the data, the size of the search and why it stopped."""
-        terms = len(self.schema.term_names) - len(self.schema.forced) - len(self.schema.excluded)
+        terms = self.schema.n_candidates
         lines = [
             *labels.describe_data(self.schema, self.n_rows, self.n_dropped),
             f"{counted(len(self), 'model')} from {counted(terms, 'candidate term')}; "

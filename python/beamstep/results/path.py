@@ -276,13 +276,6 @@ class Candidate(Predictor):
             error=self.choice.errors, standard_error=self.choice.standard_errors
         )
 
-    def observed_and_predicted(
-        self, X: Any = None, y: Any = None, *, weights: Any = None, offset: Any = None
-    ) -> tuple[metrics.Observed, Floats]:
-        if X is None:
-            raise ValueError("A path keeps no training rows. Give X and y.")
-        return super().observed_and_predicted(X, y, weights=weights, offset=offset)
-
     def summary(self) -> Printout:
         origin, choice = self.path.origin, self.choice
         row = ", ".join(f"{name} {value:.4g}" for name, value in self.parameters.items())
@@ -317,8 +310,7 @@ class Candidate(Predictor):
 
 def largest_size(schema: Schema, max_size: int | None) -> int:
     """The last size of a path: `max_size`, if there are that many terms to add."""
-    terms = len(schema.term_names) - len(schema.forced) - len(schema.excluded)
-    return terms if max_size is None else min(terms, max_size)
+    return schema.n_candidates if max_size is None else min(schema.n_candidates, max_size)
 
 
 def slopes_of_all_columns(schema: Schema, columns: Integers, coefficients: Floats) -> Any:

@@ -56,6 +56,17 @@ class PlausibleModels(Predictor, SearchPlots):
     def schema(self) -> Schema:
         return self.forest.schema
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """A warning if `Delta` reaches past the models that an exact search listed."""
+        searched = self.forest.settings.get("Delta", np.inf)
+        if self.Delta <= searched:
+            return ()
+        return (
+            f"The exact search listed only the models within Delta={searched:g} of the best, so "
+            f"some within Delta={self.Delta:g} may be missing. Search again with the larger Delta.",
+        )
+
     @table
     def models(self) -> pd.DataFrame:
         """variables, size, score, aic, delta from the best score, weight and avg_stability."""
@@ -157,7 +168,8 @@ class PlausibleModels(Predictor, SearchPlots):
 
     def summary(self) -> Printout:
         search = Section("Search", self.forest.overview())
-        return Printout((search, *self.sections(), *warning_sections(self.forest.warnings)))
+        notes = (*self.forest.warnings, *self.notes)
+        return Printout((search, *self.sections(), *warning_sections(notes)))
 
     @property
     def _training(self) -> Training | None:

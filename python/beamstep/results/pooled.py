@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from beamstep import _core, metrics
+from beamstep import _core
 from beamstep.execution import Execution
 from beamstep.inputs import Design, Schema
 from beamstep.results import labels
 from beamstep.results.base import Floats, Integers, Result, table
 from beamstep.results.path import Origin, Path, slopes_of_all_columns
+from beamstep.results.plotting import Plot
 from beamstep.results.prediction import Mixture, Predictor
 from beamstep.results.printing import Printout, Section, counted
 
@@ -125,6 +126,8 @@ class PooledModel(Predictor):
     weights: Floats  # by candidate; they sum to 1
     source: str  # the rows that gave the weights
 
+    plot_inclusion = Plot()
+
     @property
     def schema(self) -> Schema:
         return self.beam.schema
@@ -191,13 +194,6 @@ class PooledModel(Predictor):
         """The weighted mean size of the pooled models."""
         sizes = np.concatenate([path.tuning["size"] for path in self.beam.paths])
         return float(self.weights @ sizes)
-
-    def observed_and_predicted(
-        self, X: Any = None, y: Any = None, *, weights: Any = None, offset: Any = None
-    ) -> tuple[metrics.Observed, Floats]:
-        if X is None:
-            raise ValueError("A pooled beam keeps no training rows. Give X and y.")
-        return super().observed_and_predicted(X, y, weights=weights, offset=offset)
 
     def summary(self) -> Printout:
         origin, columns = self.beam.origin, self.mixture.columns

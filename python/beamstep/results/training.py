@@ -81,8 +81,9 @@ def training_rows(training: Training | None, columns: Integers) -> Rows:
     """The given design columns of the training rows."""
     if training is None or training.summary is not None:
         raise ValueError(
-            "This result holds no training rows, as it was loaded from a file or computed in "
-            "chunks. Give X and y where the call takes them, or run the analysis again in memory."
+            "This result holds no training rows: a path or a pooled beam keeps none, nor does a "
+            "result that was loaded from a file or computed in chunks. Give X and y where the call "
+            "takes them, or run the analysis again in memory."
         )
     x = _take_columns(training.x, np.searchsorted(training.columns, columns))
     return Rows(x, training.offset, Observed(training.y, training.event, training.weights))
