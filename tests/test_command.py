@@ -199,6 +199,13 @@ def test_predict_needs_only_the_columns_in_use_and_keeps_identifiers(run):
     assert_fails(run("predict", "m", "new.csv"), "level 'other'")
 
 
+def test_a_kept_identifier_is_not_taken_for_a_missing_value(run):
+    run("select", "data.csv", "--target", "y", "--save", "m", *QUICK)
+    DATA[:3].assign(country=["NA", "null", "FR"]).to_csv("new.csv", index=False)
+    printed = run("predict", "m", "new.csv", "--keep", "country")[1]
+    assert [line.split(",")[0] for line in printed.splitlines()] == ["country", "NA", "null", "FR"]
+
+
 def test_text_cannot_become_a_spreadsheet_formula(run):
     data = DATA.rename(columns={"a": "=SUM(A1)", "b": "@b"})
     data.assign(y=np.where(data.y + 9 * DATA.b > 1, "+up", "-down")).to_csv("rows.csv", index=False)

@@ -25,9 +25,9 @@ def run_predict(arguments: Namespace) -> None:
     known = {*schema.required(np.arange(len(schema.column_names))), *keep}
     # A level such as "1" stays text, though every value in this file may look like a number.
     text = {name for name, levels in schema.levels.items() if isinstance(levels[0], str)}
-    text |= set(keep).difference(required)
+    copied = set(keep).difference(required)
     options = FileOptions.of(arguments)
-    frame = read_file(arguments.file, options, known.__contains__, [*required, *keep], text)
+    frame = read_file(arguments.file, options, known.__contains__, [*required, *keep], text, copied)
     check_no_totals(frame)
     check_text(frame[[name for name in required if name not in text]])
 

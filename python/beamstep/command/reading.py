@@ -45,15 +45,29 @@ class FileOptions:
         return options
 
 
+@dataclass(frozen=True)
+class _Layout:
+    is_wanted: Callable[[str], bool]
+    text: Collection[str]
+    copied: Collection[str]
+    gaps: list[str]
+
+
 def read_file(
     path: Path,
     options: FileOptions,
     is_wanted: Callable[[str], bool],
     required: Collection[str],
     text_columns: Collection[str] = (),
+    copied: Collection[str] = (),
 ) -> Any:
-    """The header is the first row that names a wanted column. `text_columns` stay text."""
-    frame = _read_any(path, options, is_wanted, text_columns)
+    """The header is the first row that names a wanted column.
+
+    `text_columns` stay text. So do `copied` ones, in which a word such as NA is not a gap.
+    """
+    gaps = ["", *(MISSING_WORDS if options.na is None else options.na)]
+    layout = _Layout(is_wanted, {*text_columns, *copied}, copied, gaps)
+    frame = _read_any(path, options, layout)
     absent = [name for name in dict.fromkeys(required) if name not in frame]
     if absent:
         raise ValueError(f"{path} has no column {listing(absent)}. It has {listing(frame)}.")
@@ -62,12 +76,7 @@ def read_file(
     return frame
 
 
-def _read_any(
-    path: Path,
-    options: FileOptions,
-    is_wanted: Callable[[str], bool],
-    text_columns: Collection[str],
-) -> Any:
+def _read_any(path: Path, options: FileOptions, layout: _Layout) -> Any:
     if path.suffix.lower() in PARQUET_SUFFIXES:
         _refuse(options, vars(options), "a Parquet file")
         frame = pd.read_parquet(path)
@@ -76,11 +85,11 @@ def _read_any(
     if path.suffix.lower() in EXCEL_SUFFIXES:
         _refuse(options, ("separator", "encoding"), "a workbook")
         text = io.StringIO(_read_sheet(path, options.sheet, options.decimal or "."), newline="")
-        return _read_text(text, options, is_wanted, text_columns)
+        return _read_text(text, options, layout)
     _refuse(options, ("sheet",), "a text file")
     try:
         with path.open(encoding=options.encoding or "utf-8-sig", newline="") as file:
-            return _read_text(file, options, is_wanted, text_columns)
+            return _read_text(file, options, layout)
     except UnicodeError:
         raise ValueError(
             f"{path} is not {options.encoding or 'UTF-8'} text. Name its encoding, such as "
@@ -149,13 +158,8 @@ def _rows(lines: Any, separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _read_text(
-    file: TextIO,
-    options: FileOptions,
-    is_wanted: Callable[[str], bool],
-    text_columns: Collection[str],
-) -> Any:
-    above, separator = _find_header(file, options.separator or _SEPARATORS, is_wanted)
+def _read_text(file: TextIO, options: FileOptions, layout: _Layout) -> Any:
+    above, separator = _find_header(file, options.separator or _SEPARATORS, layout.is_wanted)
     file.seek(0)
     header = [_tidy(cell) for cell in next(islice(_rows(file, separator), above, None))]
     if above:
@@ -166,10 +170,12 @@ def _read_text(
         file,
         sep=separator,
         names=range(len(header)),
-        dtype={at: object for at, name in enumerate(header) if name in text_columns},
+        dtype={at: object for at, name in enumerate(header) if name in layout.text},
         decimal=options.decimal or ".",
         thousands=options.thousands,
-        na_values=["", *(MISSING_WORDS if options.na is None else options.na)],
+        na_values={
+            at: [""] if name in layout.copied else layout.gaps for at, name in enumerate(header)
+        },
         keep_default_na=False,
         skip_blank_lines=False,
         skipinitialspace=True,
