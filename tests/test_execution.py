@@ -158,6 +158,21 @@ def test_other_threads_run_during_a_search():
     assert np.diff(ticks).max() < (ticks[-1] - ticks[0]) / 2
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
+def test_wide_data_never_forms_its_whole_gram_matrix():
+    printed = run_python("""
+        import numpy as np
+        def peak():
+            return next(int(line.split()[1]) for line in open("/proc/self/status") if "HWM" in line)
+        X = np.random.default_rng(0).standard_normal((500, 20_000))
+        before = peak()
+        bs.multipath_aic(X, X[:, :5].sum(axis=1) + X[::-1, 5], B=2, random_state=0, n_jobs=1)
+        print((peak() - before) * 1024)
+    """)
+    # One copy of X, and twice K L p numbers for the models and the Gram columns. p x p is 3.2 GB.
+    assert int(printed) < 8 * 20_000 * (500 + 2 * 10 * 100)
+
+
 def test_a_search_too_large_for_memory_is_refused(monkeypatch):
     monkeypatch.setenv("BEAMSTEP_MEMORY_LIMIT", str(50 << 20))
     X, y = simple_problem("gaussian", 100, 2000)

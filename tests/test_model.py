@@ -1,5 +1,6 @@
 """One fitted model, against statsmodels and the oracle."""
 
+import mpmath
 import numpy as np
 import pandas as pd
 import pytest
@@ -129,3 +130,40 @@ def test_a_model_neither_shares_nor_locks_the_users_rows(form):
     expected = rows @ np.linalg.lstsq(rows, values[:, 3], rcond=None)[0]
     values[:] = 0
     assert_allclose(model.observed_and_predicted()[1], expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("family", ["poisson", "negative_binomial"])
+def test_counts_near_a_billion_keep_their_likelihood(family):
+    random = np.random.default_rng(0)
+    X = random.standard_normal((60, 3))
+    spread = 1 if family == "poisson" else random.gamma(20, 1 / 20, 60)
+    y = random.poisson(5e8 * np.exp(0.2 * X[:, 0]) * spread)
+    model = bs.build_paths(X, y, family=family).best_model()
+
+    def log_density(count, mean):
+        if family == "poisson":
+            return count * mpmath.log(mean) - mean - mpmath.loggamma(count + 1)
+        theta = mpmath.mpf(model.dispersion)
+        ways = mpmath.loggamma(count + theta) - mpmath.loggamma(theta) - mpmath.loggamma(count + 1)
+        total = mean + theta
+        return ways + theta * mpmath.log(theta / total) + count * mpmath.log(mean / total)
+
+    with mpmath.workdps(40):
+        exact = sum(map(log_density, y.tolist(), map(mpmath.mpf, model.predict(X).tolist())))
+    assert model.log_likelihood == pytest.approx(float(exact), rel=0, abs=1e-6)
+    assert model.coef["x0"] == pytest.approx(0.2, abs=1e-4 if family == "poisson" else 0.1)
+
+
+@pytest.mark.filterwarnings("ignore::beamstep.BeamstepWarning")
+@pytest.mark.parametrize("family", ["cox", "multinomial"])
+def test_a_monotone_likelihood_and_a_separated_class_are_unbounded(family):
+    random = np.random.default_rng(0)
+    apart = np.arange(90) < 30
+    X = pd.DataFrame({"noise": random.standard_normal(90), "apart": apart})
+    responses = {
+        "cox": (np.arange(90.0), np.ones(90)),
+        "multinomial": np.where(apart, 2, random.integers(0, 2, 90)),
+    }
+    model = bs.build_paths(X, responses[family], family=family).best_model()
+    assert "apart" in model.unbounded
+    assert np.isfinite(model.aic)
