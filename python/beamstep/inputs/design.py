@@ -168,6 +168,7 @@ class Schema:
             self.term_of_column.shape == (len(self.column_names),)
             and set(self.term_of_column.tolist()) == terms
             and len(set(self.term_names)) == len(terms)
+            and len(set(self.column_names)) == len(self.column_names)
             and set(self.forced).union(self.excluded, *self.prerequisites) <= terms
             and sum(self.encoder.widths()) == len(self.column_names)
             and (len(self.classes or ()) >= 2) == (self.family in CLASS_FAMILIES)
