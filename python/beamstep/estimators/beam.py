@@ -65,7 +65,7 @@ class _Beam(Selector):
                 raise ValueError("groups need a splitter that uses them, such as cv=GroupKFold().")
             folds = None if self.cv is None else check_integer(self.cv, "cv", 2, design.n_rows)
             return fold_splits(design, folds, seed_from(self.random_state))
-        splits = [
+        splits: list[Split] = [
             (design.renumber(training, "cv"), design.renumber(held_out, "cv"))
             for training, held_out in check_cv(self.cv).split(X, y, by_position(groups))
         ]
