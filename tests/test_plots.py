@@ -201,6 +201,24 @@ def test_an_unbounded_coefficient_does_not_flatten_the_paths():
     assert "where bounded" in ax.get_title("left")
 
 
+def test_an_unbounded_coefficient_of_a_beam_is_drawn_on_a_logarithmic_scale():
+    X, y = simple_problem("binomial", columns=3)
+    regular = bs.forward_stepwise(X, y, family="binomial")
+    assert draw(regular.plot_coefficient_paths).get_yscale() == "linear"
+    X[:, 2] = (y == 1) & (np.arange(len(y)) < 50)
+    beam = bs.forward_stepwise(X, y, family="binomial")
+    for result in (beam, beam.path()):
+        assert draw(result.plot_coefficient_paths).get_yscale() == "symlog"
+
+
+def test_inclusion_bars_are_the_weights_of_the_free_terms():
+    X, y = simple_problem("gaussian")
+    model = bs.cross_validate(bs.pooled_beam, X, y, force=["x0"], exclude=["x5"], random_state=0)
+    ax, expected = draw(model.plot_inclusion, top=3), model.inclusion.drop(["x0", "x5"]).head(3)
+    assert rows(ax) == list(expected.index)
+    assert [bar.get_width() for bar in ax.patches] == list(expected)
+
+
 def test_labels_are_distinct_single_lines():
     assert literal(["a\nb", "a b", "US$"]) == ["a b", "a b (2)", r"US\$"]
     with rc_context({"text.parse_math": False}):

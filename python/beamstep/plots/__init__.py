@@ -2,6 +2,7 @@
 
 from beamstep.plots.diagnostics import plot_calibration, plot_residuals, plot_roc
 from beamstep.plots.forest import plot_forest
+from beamstep.plots.inclusion import plot_inclusion
 from beamstep.plots.models import plot_model_map, plot_overlap
 from beamstep.plots.paths import plot_coefficient_paths, plot_criterion, plot_validation
 from beamstep.plots.stability import plot_stability
@@ -11,6 +12,7 @@ __all__ = [
     "plot_coefficient_paths",
     "plot_criterion",
     "plot_forest",
+    "plot_inclusion",
     "plot_model_map",
     "plot_overlap",
     "plot_residuals",

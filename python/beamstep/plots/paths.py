@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
+from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
 from beamstep.inputs import Schema
 from beamstep.inputs.arguments import check_integer
@@ -168,10 +168,28 @@ def plot_coefficient_paths(
         place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
         # matplotlib before 3.10 would drop a label that starts with an underscore.
         ax.legend(lines, [f" {each}" for each in labels], frameon=False, fontsize="small", **place)
+    label = "Coefficient" if rows is None else "Coefficient per standard deviation"
+    # Beams and paths do not know which coefficients are unbounded, so none may flatten the rest.
+    if schema.family != "gaussian" and isinstance(result, Beam | Path | Candidate):
+        label += _compress_largest(ax, np.abs(drawn[order]).max(axis=1))
     ax.autoscale_view()
-    ax.set_ylabel("Coefficient" if rows is None else "Coefficient per standard deviation")
+    ax.set_ylabel(label)
     _complexity_axis(ax, trace.axis_name, x)
     return ax
+
+
+def _compress_largest(ax: Axes, peaks: Floats) -> str:
+    """Go logarithmic beyond the usual curve, if another dwarfs it. Return a note for the axis."""
+    usual = np.quantile(peaks, 0.5, method="lower") if len(peaks) else np.inf
+    if peaks.max(initial=0) <= 10 * usual:
+        return ""
+    linear = float(f"{2 * usual:.0e}")
+    ticks = linear * np.append([0, 0.5], 10 ** np.arange(np.log10(peaks.max() / linear) + 1))
+    ax.set_yscale("symlog", linthresh=linear, linscale=1.5)
+    ax.yaxis.set_major_locator(FixedLocator(np.union1d(ticks, -ticks[1:]).tolist()))
+    ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    ax.yaxis.set_minor_locator(NullLocator())
+    return f"\n(logarithmic beyond ±{linear:g})"
 
 
 def _path_trace(result: Path | Candidate) -> _Trace:

@@ -62,6 +62,9 @@ def contents(result: Result, held_out: dict[str, Any]) -> Contents:
         chapters = {"Results": [Section("", table=lead.table), *sections]}
         if isinstance(result, Stability):
             chapters["Results"].insert(0, _stability(result))
+        if isinstance(result, PooledModel):
+            caption = "Terms in colour have at least half of the weight. All of them predict."
+            chapters["Results"].insert(0, Picture(result.plot_inclusion, caption))
         if isinstance(result, Search):
             chapters["Results"] += _model_pictures(result)
         if isinstance(result, PlausibleModels):
