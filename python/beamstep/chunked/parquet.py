@@ -91,7 +91,10 @@ def _open(path: str | os.PathLike[str]) -> Any:
             "A formula has the form ('y ~ a + b', data=frame)."
         ) from None
     except pa.ArrowInvalid as error:
-        raise ValueError(f"A path given as X must hold Parquet files only. {error}") from error
+        raise ValueError(
+            f"A path given as X must hold Parquet files only, and {os.fspath(path)!r} does not. "
+            "Read another format first, as with pandas.read_csv."
+        ) from error
     if not dataset.files:
         raise ValueError(f"The folder {os.fspath(path)!r} holds no Parquet file.")
     return dataset

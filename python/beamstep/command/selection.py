@@ -97,7 +97,13 @@ def _named_in(formula: str) -> Callable[[str], bool]:
 
 
 def _deliver(result: MultiPathResult, arguments: Namespace) -> None:
-    print(result.summary())
+    try:
+        print(result.summary())
+    finally:  # a reader that stops early, such as `head`, must not cost the files
+        _write_outputs(result, arguments)
+
+
+def _write_outputs(result: MultiPathResult, arguments: Namespace) -> None:
     if arguments.save:
         result.save(arguments.save)
     if arguments.models:

@@ -129,9 +129,9 @@ class Predictor(Result):
         """The encoded response beside its predictions, for new rows or else the training rows."""
         mixture = self.mixture
         if X is not None:
-            new = mixture.schema.held_out(X, y, offset, weights)
+            new = mixture.schema.held_out(X, y, offset, weights, mixture.columns)
             observed = metrics.Observed(new.y, new.event, new.weights)
-            rows = Rows(new.x[:, mixture.columns], new.offset, observed)
+            rows = Rows(new.x, new.offset, observed)
         elif y is None and weights is None and offset is None:
             rows = training_rows(self._training, mixture.columns)
         else:

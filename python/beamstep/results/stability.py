@@ -184,6 +184,7 @@ class Stability(Result):
             "pi is a share of models, not a probability or an error rate.",
         )
         scores = self.pi.to_frame().assign(standard_error=self.standard_error).round(3)
+        scores = scores.drop([self.schema.term_names[term] for term in self.schema.excluded])
         sections = [Section("Stability", lines, scores, rows=15)]
         pairs = self.substitutes
         beyond_chance = -3 / self.n_successful**0.5
