@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from beamstep.results.plausible import PlausibleModels as PlausibleModels
     from beamstep.results.pooled import PooledBeam as PooledBeam
     from beamstep.results.pooled import PooledModel as PooledModel
+    from beamstep.results.selection import Selection as Selection
     from beamstep.results.stability import Stability as Stability
     from beamstep.results.window import Window as Window
     from beamstep.simulation import Simulation as Simulation
@@ -69,6 +70,7 @@ _NAMES_OF_MODULE = {
     "results.path": ("Candidate", "Path"),
     "results.plausible": ("PlausibleModels",),
     "results.pooled": ("PooledBeam", "PooledModel"),
+    "results.selection": ("Selection",),
     "results.stability": ("Stability",),
     "results.window": ("Window",),
     "simulation": ("Simulation", "simulate"),
