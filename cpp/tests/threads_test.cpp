@@ -55,8 +55,8 @@ TEST_CASE("threads share one search of a likelihood") {
 
 TEST_CASE("threads share one search by least squares") {
   for (const auto& [rows, columns, width] : {std::tuple(40, 3000, 200), {50'000, 42, 3}}) {
-    CAPTURE(rows);
     const Synthetic problem(Family::gaussian, rows, columns, 14);
+    CAPTURE(problem.rows);
     check_same_forest(beam_search(problem.data(), {width, 5, {}}, on_threads(3)),
                       beam_search(problem.data(), {width, 5, {}}));
   }
