@@ -9,12 +9,13 @@ namespace beamstep::detail {
 namespace {
 
 // Both sides are multiply-adds for each value of x. A search by columns reads x at the price of 12
-// every few steps, or at each one if it is wide, and brings in a few columns a step.
-bool whole_is_cheaper(int columns, const Plan& plan) {
+// every few steps, or at each one if it is wide, and brings in a few terms a step.
+bool whole_is_cheaper(int columns, int terms, const Plan& plan) {
   const double steps = plan.steps;
   const double width = std::min(plan.width, 20.0);
-  const double by_columns = 12 * (1 + steps * (0.2 + width / 30)) + steps * (0.5 + width / 2);
-  return columns / 2.0 <= by_columns && columns <= 4000;
+  const double by_columns = 12 * (1 + steps * (0.2 + width / 30)) +
+                            steps * (0.5 + width / 2) * columns / std::max(terms, 1);
+  return 12 + columns / 2.0 <= std::max(by_columns, 40.0) && columns <= 4000;
 }
 
 }  // namespace
@@ -23,7 +24,7 @@ void Gram::begin(const Sample& sample, const Plan& plan) {
   const int size = problem_.columns() + 2;
   sample_ = &sample;
   reduced_.reset();
-  whole_ = sample.known_products || whole_is_cheaper(size - 2, plan);
+  whole_ = sample.known_products || whole_is_cheaper(size - 2, problem_.terms().count(), plan);
   diagonal_.assign_zero(size);
   batches_.clear();
   if (whole_) {

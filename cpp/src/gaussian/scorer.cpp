@@ -263,7 +263,8 @@ void LeastSquaresScorer::propose_columns(const Request& request, Workspace& work
     const double limit = std::min(near_best, workspace.ceiling_squares);
     least_gain = std::max(0.0, squares - limit * (1 + rounding_margin));
   }
-  for_each_at_least(gains, gram_.length(), least_gain, [&](int j) {
+  const auto passes = [&](Packet gain) { return gain >= least_gain; };
+  for_each_where(gains, gram_.length(), passes, [&](int j) {
     Child child;
     if (gains[j] == infinity) {
       child = score_exactly({&j, 1}, request.penalty, workspace);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "linear/simd.hpp"
+#include "linear/sparse.hpp"
 
 namespace beamstep::detail {
 namespace {
@@ -108,6 +109,9 @@ BEAMSTEP_INLINE void combine_rows(const double* start, Columns columns, const do
 }  // namespace
 
 void add_products(Columns left, Columns right, Index length, const double* weights, Products out) {
+  if (right.size() > 16 && is_sparse(left, right, length, out.symmetric)) {
+    return add_sparse_products(left, right, length, weights, out);
+  }
   const Index blocks = (length + block_rows - 1) / block_rows;
   const Index step = blocks > 1 ? padded((length + blocks - 1) / blocks) : length;
   for (Index begin = 0; begin < length; begin += step) {

@@ -9,7 +9,7 @@ namespace beamstep::detail {
 struct Products {
   double* values;
   Index stride;
-  /// left and right are the same columns, so only j <= i is needed. Others may be written.
+  /// The right columns are the leading left ones, so only j <= i is needed. Others may be written.
   bool symmetric = false;
 };
 

@@ -98,12 +98,16 @@ BEAMSTEP_INLINE Packet clamped_exp(Packet a) { return bounded_exp(min(max(a, -30
 
 BEAMSTEP_INLINE Mask operator<(Packet a, Packet b) { return {packets::pcmp_lt(a.raw, b.raw)}; }
 BEAMSTEP_INLINE Mask operator>(Packet a, Packet b) { return b < a; }
+BEAMSTEP_INLINE Mask operator>=(Packet a, Packet b) { return {packets::pcmp_le(b.raw, a.raw)}; }
 BEAMSTEP_INLINE Mask operator&(Mask a, Mask b) { return {packets::pand(a.raw, b.raw)}; }
 BEAMSTEP_INLINE Mask operator|(Mask a, Mask b) { return {packets::por(a.raw, b.raw)}; }
 BEAMSTEP_INLINE Packet select(Mask where, Packet yes, Packet no) {
   return Packet::of(packets::pselect(where.raw, yes.raw, no.raw));
 }
 
+BEAMSTEP_INLINE bool any(Mask where) {
+  return packets::predux_max(select(where, 1.0, 0.0).raw) > 0;
+}
 BEAMSTEP_INLINE double sum(Packet a) { return packets::predux(a.raw); }
 BEAMSTEP_INLINE double largest(Packet a) { return packets::predux_max(a.raw); }
 BEAMSTEP_INLINE double smallest(Packet a) { return packets::predux_min(a.raw); }

@@ -135,7 +135,7 @@ void RidgeScorer::propose(int worker, const Tree& tree, const Request& request,
 
   workspace.scores.reshape(ridge_.gram().length());
   double* scores = workspace.scores.column();
-  score_columns(parent, scores);
+  score_columns(parent, request.ceiling, scores);
   for (const int term : request.blocked) scores[ridge_.terms().columns_of(term)[0]] = infinity;
   const int response = ridge_.response();
   for (int j = 0; j < response; ++j) {
@@ -169,14 +169,26 @@ void RidgeScorer::propose(int worker, const Tree& tree, const Request& request,
 }
 
 // The score of each one-column child. It has no meaning where the column cannot enter.
-void RidgeScorer::score_columns(const Member& parent, double* scores) const {
+void RidgeScorer::score_columns(const Member& parent, double ceiling, double* scores) const {
   const Residuals at = parent.residuals;
   const Packet squares = at.variance[ridge_.response()];
   const Packet degrees = ridge_.degrees_of_freedom();
+  // Even at the least cost of any column, most are far above the ceiling and need no logarithm.
+  Packet cheapest = infinity;
+  for (Index j = 0; j < inverse_ridges_.rows(); j += lanes) {
+    const Packet cost = load(at.variance + j) * load(inverse_ridges_.column() + j);
+    cheapest = min(cheapest, select((load(at.magnitude + j) > 0.0) & (cost > 0.0), cost, infinity));
+  }
+  const double room = ceiling - parent.log_determinant - std::log(smallest(cheapest));
+  const Packet most_left = (1 + 1e-9) * std::exp(room / ridge_.degrees_of_freedom());
   for (Index j = 0; j < inverse_ridges_.rows(); j += lanes) {
     const Packet variance = load(at.variance + j);
     const Packet covariance = load(at.covariance + j);
     const Packet left = max(squares - covariance * covariance / variance, least_squares_);
+    if (!any(left < most_left)) {
+      store(scores + j, infinity);
+      continue;
+    }
     const Packet cost = log(variance * load(inverse_ridges_.column() + j));
     store(scores + j, multiply_add(degrees, log(left), cost + parent.log_determinant));
   }

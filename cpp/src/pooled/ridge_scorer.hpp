@@ -49,7 +49,7 @@ class RidgeScorer final : public Scorer {
 
   void fetch_columns(const Tree& tree);
   void grow(const Member& parent, Span<int> columns, double* rows, Index stride, Member& member);
-  void score_columns(const Member& parent, double* scores) const;
+  void score_columns(const Member& parent, double ceiling, double* scores) const;
   double score(double squares, double log_determinant) const;
 
   RidgeProblem& ridge_;
