@@ -1,5 +1,8 @@
 """Stepwise, beam and exact search, and the baselines, beside the tools that do those jobs."""
 
+import subprocess
+import sys
+import tempfile
 from functools import partial
 
 import numpy as np
@@ -76,3 +79,10 @@ def baselines() -> None:
         }"""
         bagged = peers.in_r("leaps", code, X=X, y=y)
         race(("bagged_stepwise", shape), partial(bs.bagged_stepwise, X, y), {"leaps": bagged})
+
+
+def study() -> None:
+    header("The whole study, both tables", "Processes", "Wall time")
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "beamstep", "study", "--n-jobs", "2", "--output", folder]
+        row(2, shown(seconds(partial(subprocess.run, command, check=True, capture_output=True))))

@@ -20,11 +20,13 @@ def shapes() -> None:
         is_tall, is_wide = shape.rows >= 1_000_000, shape.columns > shape.rows
         size = min(shape.columns, 10)
         X, y = shape.draw()
-        greedy = {"orthogonal_mp": peers.matching_pursuit(X, y, size)}
+        # Peers add columns, so they are given as many as these terms have.
+        columns = np.count_nonzero(bs.forward_stepwise(X, y, max_size=size).path("best").coef[-1])
+        greedy = {"orthogonal_mp": peers.matching_pursuit(X, y, columns)}
         if not (is_tall or is_wide):
-            greedy["leaps"] = peers.leaps(X, y, size, "forward")
+            greedy["leaps"] = peers.leaps(X, y, columns, "forward")
         race((label, "forward"), partial(bs.forward_stepwise, X, y, max_size=size), greedy)
-        path = None if is_tall else peers.abess_path(X, y, "gaussian", size)
+        path = None if is_tall else peers.abess_path(X, y, "gaussian", columns)
         race((label, "beam"), partial(bs.beam_search, X, y, max_size=size), {"abess": path})
         if not is_wide:
             fits = peers.single_fits(X, y, "gaussian", not is_tall)
