@@ -135,7 +135,7 @@ def refit_supports(
         )
         supports = [np.flatnonzero(row).tolist() for row in held[fittable]]
         used, fits = _core.refit_path(data, supports, control)
-        refits[np.ix_(fittable, np.append(0, 1 + used))] = fits[:, :, 0]
+        refits[np.ix_(fittable, np.insert(1 + used, 0, 0))] = fits[:, :, 0]
     return refits
 
 
