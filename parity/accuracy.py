@@ -18,7 +18,7 @@ MOST_DIGITS = 15
 
 
 def longley():
-    table = pd.read_csv(Path(__file__).with_name("data") / "longley.csv", float_precision="high")
+    table = pd.read_csv(Path(__file__).with_name("data") / "longley.csv")
     return table.drop(columns="Employed").astype(float), table["Employed"].to_numpy()
 
 

@@ -4,7 +4,6 @@ import os
 import pickle
 from functools import partial
 
-import dask
 import dask.array as da
 import joblib
 import numpy as np
@@ -21,8 +20,9 @@ from tests.problems import simple_problem
 WORKERS, THREADS = 2, 2
 
 
-@pytest.fixture(scope="module")
-def running():
+@pytest.fixture
+def client():
+    """A new cluster, on which a worker that dies stays dead."""
     with (
         LocalCluster(
             n_workers=WORKERS,
@@ -34,13 +34,9 @@ def running():
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
+        client.wait_for_workers(WORKERS, timeout=120)
+        client.run(lambda dask_worker: dask_worker.close_gracefully(), nanny=True)
         yield client
-
-
-@pytest.fixture
-def client(running):
-    running.wait_for_workers(WORKERS, timeout=120)
-    return running
 
 
 def on(client):
@@ -135,7 +131,7 @@ def count_received(dask_worker):
     """Count the bytes that this worker's sockets read, from the scheduler or anyone else."""
     from tornado.iostream import IOStream
 
-    read = dask_worker.plain_read = getattr(dask_worker, "plain_read", IOStream.read_from_fd)
+    read = IOStream.read_from_fd
     dask_worker.received = 0
 
     def counting(stream, buffer):
@@ -174,7 +170,7 @@ def test_chunks_are_reduced_on_the_cluster_though_a_worker_dies(client, tmp_path
 
     chunks = da.from_array(X, chunks=(len(X) // 6, -1))
     local = bs.multipath_aic(chunks, y, B=5, random_state=0)
-    with dask.config.set(scheduler=client):
+    with client.as_current():
         found = bs.multipath_aic(chunks.map_blocks(read, meta=X[:0]), y, B=5, random_state=0)
 
     assert killed.exists()
