@@ -130,29 +130,37 @@ def _log_ratio(top, bottom, difference):
     return np.where(change > -0.5, np.log1p(change), np.log(top / bottom))
 
 
-def _negative_binomial_value(mean, theta, rows):
-    """The log-likelihood, for one theta or a column of them."""
+def _held_back(linear):
+    """A mean that does not overflow, and the log of the factor that it lacks."""
+    held = linear.clip(-200, 200)
+    return np.exp(held), linear - held
+
+
+def _negative_binomial_value(linear, theta, rows):
     y, whole = rows.y, np.maximum(rows.y, 1)
+    mean, rest = _held_back(linear)
     errors = _stirling_error(whole + theta) - _stirling_error(theta) - _stirling_error(whole)
     saturated = (y > 0) * (errors - np.log(2 * pi * whole * (1 + whole / theta)) / 2)
     own = _log_ratio(mean * (y + theta), whole * (mean + theta), theta * (mean - y))
     pooled = _log_ratio(y + theta, mean + theta, y - mean)
-    return (saturated + np.where(y > 0, y * own, 0) + theta * pooled) @ rows.weights
+    tails = np.where(rest > 0, -theta, y) * rest
+    return (saturated + np.where(y > 0, y * own, 0) + theta * pooled + tails) @ rows.weights
 
 
 def _negative_binomial(design, rows):
     """Newton's method in the coefficients and log theta at once.
 
-    There can be several maxima, so take the best of Poisson's, one near it, and one from theta 1.
+    There can be several maxima, so it starts from each peak of the profile in theta.
     """
     y, weights, size = rows.y, rows.weights, design.shape[1]
 
     def derivatives(point):
-        mean, theta = np.exp(design @ point[:-1] + rows.offset), np.exp(point[-1])
+        linear, theta = design @ point[:-1] + rows.offset, np.exp(point[-1])
+        mean, rest = _held_back(linear)
         total = mean + theta
         excess, share = (y - mean) / total, weights * theta * mean / total
         digammas = special.digamma(y + theta) - special.digamma(theta)
-        slope = theta * weights @ (digammas - np.log1p(mean / theta) - excess)
+        slope = theta * weights @ (digammas - np.log1p(mean / theta) - rest.clip(0) - excess)
         trigammas = special.zeta(2, y + theta) - special.zeta(2, theta)
         curvature = np.empty((size + 1, size + 1))
         curvature[:-1, :-1] = design.T * (share * (1 + excess)) @ design
@@ -161,34 +169,30 @@ def _negative_binomial(design, rows):
             trigammas + (mean / theta + excess) / total
         )
         gradient = np.append((weights * theta * excess) @ design, slope)
-        return _negative_binomial_value(mean, theta, rows), gradient, curvature
+        return _negative_binomial_value(linear, theta, rows), gradient, curvature
 
-    def climb(start, theta, largest):
+    def climb(start, theta):
+        largest = log(1e6 * y.max())
         return _maximise(derivatives, np.append(start, log(theta)), lambda at: at[-1] > largest)[1]
 
-    point, poisson = _poisson_fit(design, rows)
-    found = [poisson, climb(_flat_start(design, rows), np.float64(1), log(10 * y.max()))]
-    thetas = np.geomspace(0.1, 1e4 * y.max(), 12)
-    values = _negative_binomial_value(np.exp(design @ point + rows.offset), thetas[:, None], rows)
-    if values.max() > poisson:
-        found.append(climb(point, thetas[values.argmax()], log(1e6 * y.max())))
-    return max(found), size + 1
+    def at_fixed(theta, point):
+        linear = design @ point + rows.offset
+        mean, _ = _held_back(linear)
+        share = weights * theta / (mean + theta)
+        curvature = design.T * (share * mean * (y + theta) / (mean + theta)) @ design
+        gradient = (share * (y - mean)) @ design
+        return _negative_binomial_value(linear, theta, rows), gradient, curvature
 
-
-def count_maxima(design, rows):
-    """The local maxima in theta of the negative binomial's profile likelihood."""
-
-    def derivatives(theta, point):
-        mean = np.exp(design @ point + rows.offset)
-        share = rows.weights * theta / (mean + theta)
-        curvature = design.T * (share * mean * (rows.y + theta) / (mean + theta)) @ design
-        gradient = (share * (rows.y - mean)) @ design
-        return _negative_binomial_value(mean, theta, rows), gradient, curvature
-
-    thetas, start = np.geomspace(1e-4, 1e4 * rows.y.max(), 60), _flat_start(design, rows)
-    steps = np.diff([_maximise(partial(derivatives, theta), start)[1] for theta in thetas])
-    signs = np.r_[1, np.sign(steps[abs(steps) > 1e-7]), -1]
-    return np.sum(np.diff(signs) < 0)
+    thetas = np.exp(np.arange(log(0.01), log(1e3 * y.max()), log(2.5)))
+    points, profile = [_flat_start(design, rows)], []
+    for theta in thetas:
+        point, value = _maximise(partial(at_fixed, theta), points[-1])
+        points.append(point)
+        profile.append(value)
+    poisson = _poisson_fit(design, rows)[1]
+    padded = np.r_[-np.inf, profile, poisson]
+    peaks = np.flatnonzero((profile > padded[:-2]) & (profile >= padded[2:]))
+    return max([poisson, *(climb(points[at + 1], thetas[at]) for at in peaks)]), size + 1
 
 
 def _cox(design, rows):

@@ -9,7 +9,7 @@ from math import comb, log
 
 import numpy as np
 
-from tests.likelihoods import FITTERS, count_maxima, separated_value
+from tests.likelihoods import FITTERS, separated_value
 
 DEFAULTS = {"K": None, "eps": 1e-6, "delta": 2.0, "L": 100, "separation": "keep"}
 
@@ -113,15 +113,6 @@ class Search:
         if terms not in self._fits:
             self._fits[terms] = fit(self.problem.family, self.rows, self._columns(terms))
         return self._fits[terms]
-
-    def met_several_maxima(self):
-        """Whether a model fitted so far has a likelihood with more than one local maximum."""
-        with np.errstate(all="ignore"):
-            return self.problem.family == "negative_binomial" and any(
-                count_maxima(orthonormal_design(self.rows, self._columns(terms)), self.rows) > 1
-                for terms, model in self._fits.items()
-                if model
-            )
 
     def score(self, terms):
         """None if the model is rejected."""

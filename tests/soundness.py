@@ -17,7 +17,7 @@ from tests.hard_problems import hard_problem
 from tests.problems import FAMILIES
 
 DELTA, TAU = 2, 0.47
-OUTCOMES = ("agreed", "refused", "tied", "several maxima", "disagreed")
+OUTCOMES = ("agreed", "refused", "tied", "disagreed")
 
 
 def are_close(found, expected):
@@ -128,9 +128,7 @@ def check_problem(seed):
         except oracle.TieError:
             outcomes[name] = "tied"
         except (AssertionError, ValueError) as error:
-            is_multimodal = any(each.met_several_maxima() for each in (search, *of_draws))
-            outcome = "several maxima" if is_multimodal else "disagreed"
-            outcomes[name] = f"{outcome}: {problem.family} with {sorted(traits)}: {error}"
+            outcomes[name] = f"disagreed: {problem.family} with {sorted(traits)}: {error}"
     return outcomes
 
 

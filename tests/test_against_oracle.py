@@ -29,8 +29,12 @@ def test_random_problems(family, seed):
     compare_with_oracle(problem, bootstrap(problem, seed))
 
 
-# The later seeds have a separated Cox model with weights, and classes that partly separate.
-@pytest.mark.parametrize("seed", [*range(60), 77, 347, 2302, 4708, 5440])
+SEPARATING = (77, 347, 2302, 4708, 5440)
+ALIASED_IN_COX = (5291, 7655)
+SEVERAL_MAXIMA = (4371, 6621, 7095, 8655, 9417)
+
+
+@pytest.mark.parametrize("seed", [*range(60), *SEPARATING, *ALIASED_IN_COX, *SEVERAL_MAXIMA])
 def test_hard_problems(seed):
     outcomes = check_problem(seed)
     assert set(outcomes.values()) <= {"agreed", "refused", "tied"}, outcomes

@@ -112,6 +112,13 @@ class Cox final : public Likelihood {
                  padded(count_of(events_)), negated.column(), out, monitor);
   }
 
+  // Where one row outweighs the rest of each risk set, the means cancel nearly all of this.
+  double gross_information(const Tangent& tangent, const double* column) const override {
+    double square = 0;
+    add_products({&column, 1}, {&column, 1}, length(), tangent.curvature.column(), {&square, 1});
+    return square;
+  }
+
   bool separates(const Matrix& linear) const override {
     double top = -infinity;
     Index row = 0;

@@ -16,7 +16,8 @@ class NegativeBinomial final : public Poisson {
   explicit NegativeBinomial(const Sample& sample)
       : Poisson(sample),
         saturated_loss_(constant_ / 2),
-        largest_theta_(1e8 * tallies_.back().count) {
+        largest_theta_(1e8 * tallies_.back().count),
+        effective_rows_(total_weight_ * total_weight_ / dot(weights(), weights(), length())) {
     constant_ = 0;
     dimensions_.extra_parameters = 1;
   }
@@ -26,13 +27,78 @@ class NegativeBinomial final : public Poisson {
   void evaluate(const Matrix& linear, Tangent& tangent) const override {
     Poisson::evaluate(linear, tangent);
     tangent.loss += saturated_loss_;
-    const double* mean = tangent.extra.column();
+    const Means mean = means_of(linear, tangent);
+    if (tangent.dispersion.is_held) {
+      if (tangent.dispersion.value < infinity)
+        tangent.loss = loss_at(mean, tangent.dispersion.value);
+    } else {
+      optimise_theta(mean, tangent);
+    }
+    const double theta = tangent.dispersion.value;
+    if (theta == infinity) return;
+    for (Index i = 0; i < length(); i += lanes) {
+      const Packet y = load(response_.column() + i);
+      const Packet mu = load(mean.values + i);
+      const Packet reciprocal = Packet(1.0) / (mu + theta);
+      const Packet scale = load(weights() + i) * theta * reciprocal;
+      store(tangent.residual.column() + i, scale * (y - mu));
+      store(tangent.curvature.column() + i, scale * (mu * reciprocal) * (y + theta));
+    }
+  }
+
+  // A few rows that carry much of the likelihood can be fitted closely with a large theta, or be
+  // given up with a small one. So the profile is scanned where Kish's effective rows are few.
+  std::vector<double> rival_dispersions(int unknowns) const override {
+    constexpr double ample_rows = 30;  // a parameter
+    if (effective_rows_ >= ample_rows * (unknowns + 1)) return {};
+    std::vector<double> grid{0.03};
+    while (grid.back() < 30 * tallies_.back().count) grid.push_back(3 * grid.back());
+    grid.push_back(infinity);
+    return grid;
+  }
+
+  void use_expected_curvature(Tangent& tangent) const override {
+    for (Index i = 0; i < rows_; ++i) {
+      const double mu = tangent.extra(i);
+      tangent.curvature(i) = weights_(i) * mu / (1 + mu / tangent.dispersion.value);
+    }
+  }
+
+ private:
+  /// The means are clamped. Beyond that, an outlier's loss goes on linearly in its linear
+  /// predictor, with the slope theta above and y below.
+  struct Means {
+    const double* values;
+    double above;  ///< the weighted sum of the linear predictors' excess
+    double below;  ///< that of their shortfall, times y
+  };
+
+  /// Of the log-likelihood by log theta.
+  struct Derivatives {
+    double slope;
+    double bend;
+  };
+
+  Means means_of(const Matrix& linear, const Tangent& tangent) const {
+    Packet above = 0.0;
+    Packet below = 0.0;
+    for (Index i = 0; i < length(); i += lanes) {
+      const Packet eta = load(linear.column() + i) + load(offset_.column() + i);
+      const Packet v = load(weights() + i);
+      above = multiply_add(v, max(eta - exp_limit, 0.0), above);
+      below = multiply_add(v * load(response_.column() + i), max(-eta - exp_limit, 0.0), below);
+    }
+    return {tangent.extra.column(), sum(above), sum(below)};
+  }
+
+  // Given the Poisson limit's loss in the tangent, writes the best theta and its loss.
+  void optimise_theta(const Means& mean, Tangent& tangent) const {
     const bool limit_is_local_maximum = excess_variance(mean) <= 0;
-    double theta = tangent.dispersion < infinity ? tangent.dispersion : 10 * tallies_.back().count;
-    tangent.dispersion = infinity;
+    const double last = 10 * tallies_.back().count;
+    double theta = tangent.dispersion.value < infinity ? tangent.dispersion.value : last;
+    tangent.dispersion.value = infinity;
     if (limit_is_local_maximum) {
       // A few large counts that fit well can hide a higher maximum that the small ones prefer.
-      const double last = 10 * tallies_.back().count;
       theta = 0.3;
       while (theta < last && derivatives(mean, theta).slope >= 0) theta *= 6;
       if (theta >= last) return;
@@ -41,39 +107,16 @@ class NegativeBinomial final : public Poisson {
     if (theta >= largest_theta_) return;
     const double loss = loss_at(mean, theta);
     if (limit_is_local_maximum && loss >= tangent.loss) return;
-
     tangent.loss = loss;
-    tangent.dispersion = theta;
-    for (Index i = 0; i < length(); i += lanes) {
-      const Packet y = load(response_.column() + i);
-      const Packet mu = load(mean + i);
-      const Packet reciprocal = Packet(1.0) / (mu + theta);
-      const Packet scale = load(weights() + i) * theta * reciprocal;
-      store(tangent.residual.column() + i, scale * (y - mu));
-      store(tangent.curvature.column() + i, scale * (mu * reciprocal) * (y + theta));
-    }
+    tangent.dispersion.value = theta;
   }
-
-  void use_expected_curvature(Tangent& tangent) const override {
-    for (Index i = 0; i < rows_; ++i) {
-      const double mu = tangent.extra(i);
-      tangent.curvature(i) = weights_(i) * mu / (1 + mu / tangent.dispersion);
-    }
-  }
-
- private:
-  /// Of the log-likelihood by log theta.
-  struct Derivatives {
-    double slope;
-    double bend;
-  };
 
   // Twice the log-likelihood's slope by 1 / theta, at the Poisson limit.
-  double excess_variance(const double* mean) const {
+  double excess_variance(const Means& mean) const {
     Packet total = 0.0;
     for (Index i = 0; i < length(); i += lanes) {
       const Packet y = load(response_.column() + i);
-      const Packet residual = y - load(mean + i);
+      const Packet residual = y - load(mean.values + i);
       total = total + load(weights() + i) * (residual * residual - y);
     }
     return sum(total);
@@ -81,19 +124,19 @@ class NegativeBinomial final : public Poisson {
 
   // A row's log density is that of the saturated model, which depends on y and theta alone, less
   // y log(y / mu) - (y + theta) log((y + theta) / (mu + theta)).
-  Derivatives derivatives(const double* mean, double theta) const {
+  Derivatives derivatives(const Means& mean, double theta) const {
     Packet slopes = 0.0;
     Packet bends = 0.0;
     for (Index i = 0; i < length(); i += lanes) {
       const Packet y = load(response_.column() + i);
-      const Packet mu = load(mean + i);
+      const Packet mu = load(mean.values + i);
       const Packet v = load(weights() + i);
       const Packet reciprocal = Packet(1.0) / (mu + theta);
       const Packet excess = (y - mu) * reciprocal;
       slopes = multiply_add(v, log_ratio((y + theta) * reciprocal, excess) - excess, slopes);
       bends = multiply_add(v * excess, excess / (y + theta), bends);
     }
-    double slope = sum(slopes);
+    double slope = sum(slopes) - mean.above;
     double bend = sum(bends);
     const Stirling alone(theta);
     for (const Tally& tally : tallies_) {
@@ -107,7 +150,7 @@ class NegativeBinomial final : public Poisson {
   }
 
   // Newton's method in log theta, kept inside a bracket.
-  double maximise(const double* mean, double theta) const {
+  double maximise(const Means& mean, double theta) const {
     double lower = 0;
     double upper = infinity;
     double longest = 1;
@@ -128,11 +171,11 @@ class NegativeBinomial final : public Poisson {
     return theta;
   }
 
-  double loss_at(const double* mean, double theta) const {
+  double loss_at(const Means& mean, double theta) const {
     Packet losses = 0.0;
     for (Index i = 0; i < length(); i += lanes) {
       const Packet y = load(response_.column() + i);
-      const Packet mu = load(mean + i);
+      const Packet mu = load(mean.values + i);
       const Packet outer = Packet(1.0) / (mu + theta);
       const Packet inner = Packet(1.0) / (mu * (y + theta));
       const Packet own =
@@ -140,7 +183,7 @@ class NegativeBinomial final : public Poisson {
           log_ratio((y + theta) * outer, (y - mu) * outer) * theta;
       losses = multiply_add(load(weights() + i), own, losses);
     }
-    double loss = sum(losses) + saturated_loss_;
+    double loss = sum(losses) + saturated_loss_ + theta * mean.above + mean.below;
     const double alone = Stirling(theta).value;
     for (const Tally& tally : tallies_) {
       loss += tally.weight *
@@ -151,6 +194,7 @@ class NegativeBinomial final : public Poisson {
 
   double saturated_loss_;  // of the Poisson likelihood
   double largest_theta_;   // beyond it, the likelihood is Poisson's to rounding
+  double effective_rows_;
 };
 
 }  // namespace

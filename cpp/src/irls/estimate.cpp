@@ -4,7 +4,7 @@
 
 #include "irls/basis.hpp"
 #include "irls/design.hpp"
-#include "irls/newton.hpp"
+#include "irls/restarts.hpp"
 #include "linear/triangle.hpp"
 #include "resampling/random.hpp"
 
@@ -68,7 +68,14 @@ Estimate estimate_by_newton(const Sample& sample, Span<int> columns, const Monit
     std::copy(pilot->values.end() - count_of(coefficients), pilot->values.end(),
               coefficients.begin());
   }
-  std::optional<Newton::Polished> polished = newton.polish(pointers, coefficients, 1e-4);
+  const auto polish = [&](Columns on, double least_health) {
+    std::optional<Newton::Polished> found = newton.polish(on, coefficients, 1, least_health);
+    if (!found || !find_lower_minimum(likelihood, newton, on, found->solution, coefficients)) {
+      return found;
+    }
+    return newton.polish(on, coefficients, found->solution.dispersion, least_health);
+  };
+  std::optional<Newton::Polished> polished = polish(pointers, 1e-4);
   std::optional<Basis> basis;
   if (!polished || polished->solution.outcome == Outcome::failed) {
     basis.emplace(likelihood, design.with_intercept(estimate.columns), monitor);
@@ -78,7 +85,7 @@ Estimate estimate_by_newton(const Sample& sample, Span<int> columns, const Monit
     }
     estimate.columns = kept;
     coefficients = basis->from_columns(design.starting_coefficients(count_of(kept)));
-    polished = newton.polish(basis->design(), coefficients, 0);
+    polished = polish(basis->design(), 0);
   }
   require(polished && polished->solution.outcome != Outcome::failed,
           "the fit did not converge; look for extreme values in x, the weights or the offset");

@@ -13,14 +13,19 @@ namespace beamstep::detail {
 /// A linear predictor separates only by more than this, so that rounding cannot prove it.
 constexpr double least_margin = 1e-6;
 
+/// A parameter that is optimised at each evaluation, starting from its value, unless it is held.
+struct Dispersion {
+  double value = 1;
+  bool is_held = false;
+};
+
 /// The loss, which is half the deviance, and its derivatives by the linear predictors.
 struct Tangent {
   double loss = 0;
   Matrix residual;   ///< minus the gradient, one column a predictor
   Matrix curvature;  ///< the Hessian's diagonal, one column for each pair of predictors
   Matrix extra;      ///< whatever else the family needs later
-  /// A parameter that is optimised at each evaluation, starting from the value here.
-  double dispersion = 1;
+  Dispersion dispersion;
 };
 
 /// Vectors are padded with zeros to length(). No method changes the object, so threads share it.
@@ -50,6 +55,11 @@ class Likelihood {
                                Products out, const Monitor& monitor) const {
     add_products(left, right, length(), tangent.curvature.column(pair), out, monitor);
   }
+  /// Where a column's diagonal entry of H is a difference, the larger of its two parts, whose
+  /// rounding it inherits. Otherwise 0.
+  virtual double gross_information(const Tangent& /*tangent*/, const double* /*column*/) const {
+    return 0;
+  }
   /// Whether `linear` proves that the loss has the limit 0.
   virtual bool separates(const Matrix& /*linear*/) const { return false; }
 
@@ -73,6 +83,9 @@ class Likelihood {
   /// should take, and returns true. It needs a diagonal Hessian, and a gain_bound() that holds for
   /// any change that solves the score equations.
   virtual bool temper(const Tangent& /*tangent*/, Matrix& /*shares*/) const { return false; }
+  /// Where a model with that many coefficients may have several minima in the dispersion, a rising
+  /// grid that comes near each.
+  virtual std::vector<double> rival_dispersions(int /*unknowns*/) const { return {}; }
   /// Replaces observed by expected curvature, for standard errors, where the two differ.
   virtual void use_expected_curvature(Tangent& /*tangent*/) const {}
 

@@ -101,6 +101,17 @@ void Newton::linearise(Columns design, const Tangent& tangent, Equations& equati
   equations.solve(done, health);
 }
 
+void Newton::allow_for_cancellation(const Tangent& tangent, Columns last,
+                                    Equations& equations) const {
+  int position = count_of(equations.step) - last.size();
+  for (const double* column : last) {
+    const double gross = likelihood_->gross_information(tangent, column);
+    const double pivot = equations.upper(position, position);
+    if (pivot * pivot < equations.health * gross) equations.health = pivot * pivot / gross;
+    ++position;
+  }
+}
+
 // Returns the step's largest change in a linear predictor.
 double Newton::change_by(Columns design, const Equations& equations) {
   apply(design, equations.step, change_);
@@ -217,7 +228,8 @@ Solution Newton::minimise(Columns design, const Point& from, Equations& equation
   const Point* at = &from;
   for (int iteration = 0; iteration < most_iterations; ++iteration) {
     const Tangent& tangent = at->tangent;
-    if (likelihood_->separates(at->linear)) return {Outcome::separated, 0, tangent.dispersion};
+    if (likelihood_->separates(at->linear))
+      return {Outcome::separated, 0, tangent.dispersion.value};
     const double reach = change_by(design, equations);
     if (has_converged(*at, equations, reach)) {
       // Along a direction without a maximum the step may be long and is of no use.
@@ -225,7 +237,7 @@ Solution Newton::minimise(Columns design, const Point& from, Equations& equation
         coefficients[j] += equations.step[j];
       }
       return {Outcome::converged, std::max(0.0, tangent.loss - equations.decrement / 2),
-              tangent.dispersion};
+              tangent.dispersion.value};
     }
     if (ceiling < infinity && likelihood_->is_exponential() && equations.staleness == 0) {
       const double bound = lower_bound(design, *at, equations, ceiling);
@@ -234,7 +246,8 @@ Solution Newton::minimise(Columns design, const Point& from, Equations& equation
     const Point* next = advance(design, *at, equations, reach, coefficients);
     if (!next) {
       const bool stalled = equations.decrement <= 1e4 * rounding_of(*likelihood_, tangent.loss);
-      return {stalled ? Outcome::converged : Outcome::failed, tangent.loss, tangent.dispersion};
+      return {stalled ? Outcome::converged : Outcome::failed, tangent.loss,
+              tangent.dispersion.value};
     }
     at = next;
     if (is_large) monitor_->check();
@@ -242,12 +255,22 @@ Solution Newton::minimise(Columns design, const Point& from, Equations& equation
   return {Outcome::failed, infinity};
 }
 
+Solution Newton::minimise_from(Columns design, std::vector<double>& coefficients,
+                               Dispersion dispersion) {
+  Point& start = points_[0];
+  start.tangent.dispersion = dispersion;
+  locate(design, coefficients, start);
+  Equations equations;
+  linearise(design, start.tangent, equations);
+  return minimise(design, start, equations, coefficients, infinity);
+}
+
 std::optional<Newton::Polished> Newton::polish(Columns design, std::vector<double>& coefficients,
-                                               double least_health) {
+                                               double dispersion, double least_health) {
   Polished result{{Outcome::failed, infinity}, {}, {}};
   Equations& equations = result.information;
   Point* at = points_;
-  at->tangent.dispersion = 1;
+  at->tangent.dispersion = {dispersion};
   locate(design, coefficients, *at);
   linearise(design, at->tangent, equations);
   // Near a maximum a few more steps shrink to nothing. Without one, they keep their length.
@@ -273,13 +296,13 @@ std::optional<Newton::Polished> Newton::polish(Columns design, std::vector<doubl
       at = next;
       continue;
     }
-    if (separated) result.solution = {Outcome::separated, 0, at->tangent.dispersion};
+    if (separated) result.solution = {Outcome::separated, 0, at->tangent.dispersion.value};
     if (separated || equations.decrement > 1e4 * rounding) return result;
     break;
   }
   Tangent& tangent = at->tangent;
   result.solution = {Outcome::converged, std::max(0.0, tangent.loss - equations.decrement / 2),
-                     tangent.dispersion};
+                     tangent.dispersion.value};
   if (reach > 1e-4) {
     result.drift = equations.step;
   } else {

@@ -62,6 +62,9 @@ class Newton {
   void gradient_of(const Tangent& tangent, Columns columns, double* out);
   /// Forms and solves the equations, with `damping` added to the diagonal of H.
   void linearise(Columns design, const Tangent& tangent, Equations& equations, double damping = 0);
+  /// Lowers the health of solved equations by the digits that the entries of H had already lost,
+  /// for their last columns. Without this, rounding can pass for information on an aliased column.
+  void allow_for_cancellation(const Tangent& tangent, Columns last, Equations& equations) const;
 
   /// Likelihood::gain_bound for the step of solved equations.
   double first_gain_bound(Columns design, const Point& at, const Equations& equations);
@@ -70,6 +73,8 @@ class Newton {
   /// soon as the minimum is proven to lie above `ceiling`.
   Solution minimise(Columns design, const Point& from, Equations& equations,
                     std::vector<double>& coefficients, double ceiling);
+  /// The same from any coefficients, with no ceiling.
+  Solution minimise_from(Columns design, std::vector<double>& coefficients, Dispersion dispersion);
 
   /// What more a reported fit needs.
   struct Polished {
@@ -80,7 +85,7 @@ class Newton {
   /// Minimises from the coefficients to full accuracy, and follows a separating direction until the
   /// fitted probabilities are 0 or 1. Gives up where the equations' health is below the least.
   std::optional<Polished> polish(Columns design, std::vector<double>& coefficients,
-                                 double least_health);
+                                 double dispersion, double least_health);
 
  private:
   void apply(Columns design, const std::vector<double>& coefficients, Matrix& out) const;

@@ -5,6 +5,7 @@
 
 #include "fitting/estimate.hpp"
 #include "irls/basis.hpp"
+#include "irls/restarts.hpp"
 
 namespace beamstep::detail {
 namespace {
@@ -67,9 +68,10 @@ void IrlsScorer::visit(int node, Workspace& workspace) const {
   design_.pointers(parent.fitted->columns, parent.design);
   parent.reaches.assign(likelihood.has_intercept() ? 1 : 0, 1.0);
   for (const int j : parent.fitted->columns) parent.reaches.push_back(design_.reach(j));
-  parent.point.tangent.dispersion = parent.fitted->dispersion;
+  parent.point.tangent.dispersion = {parent.fitted->dispersion};
   workspace.newton.locate(parent.design, parent.fitted->coefficients, parent.point);
   workspace.newton.linearise(parent.design, parent.point.tangent, parent.equations);
+  workspace.newton.allow_for_cancellation(parent.point.tangent, parent.design, parent.equations);
   parent.metric.design = parent.design;
   parent.metric.reaches = parent.reaches;
   parent.metric.choose(likelihood, workspace.newton, parent.point.tangent, parent.equations);
@@ -212,6 +214,7 @@ void IrlsScorer::extend(const Parent& parent, int term, Workspace& workspace) co
     newton.gradient_of(tangent, own, &equations.gradient[known]);
   }
   equations.solve(known, parent.equations.health);
+  workspace.newton.allow_for_cancellation(parent.point.tangent, own, equations);
 }
 
 void IrlsScorer::resolve(int worker, const Tree& /*tree*/, const Request& request, Child& child) {
@@ -228,7 +231,7 @@ void IrlsScorer::resolve(int worker, const Tree& /*tree*/, const Request& reques
     workspace.coefficients = parent.fitted->coefficients;
     workspace.coefficients.resize(extension.equations.step.size());
     const double base = likelihood.minus_two_log_likelihood(0) + penalty;
-    const Solution solution = workspace.newton.minimise(
+    Solution solution = workspace.newton.minimise(
         extension.design, parent.point, extension.equations, workspace.coefficients,
         screening_ ? (request.ceiling - base) / 2 : infinity);
     if (solution.outcome == Outcome::exceeds) {
@@ -236,6 +239,8 @@ void IrlsScorer::resolve(int worker, const Tree& /*tree*/, const Request& reques
       return;
     }
     if (solution.outcome != Outcome::failed) {
+      find_lower_minimum(likelihood, workspace.newton, extension.design, solution,
+                         workspace.coefficients);
       Fitted fitted{parent.fitted->columns, workspace.coefficients};
       append<int>(fitted.columns, extension.columns);
       child = store(worker, std::move(fitted), solution, penalty);
@@ -269,17 +274,13 @@ Child IrlsScorer::fit_orthogonally(int worker, Fitted from, Span<int> more,
   const auto minimise_from = [&](std::vector<double> start) {
     start.resize(static_cast<std::size_t>(basis.design().size()) * likelihood.predictors());
     fitted.coefficients = basis.from_columns(start);
-    Point point;
-    point.tangent.dispersion = from.dispersion;
-    newton.locate(basis.design(), fitted.coefficients, point);
-    Equations equations;
-    newton.linearise(basis.design(), point.tangent, equations);
-    return newton.minimise(basis.design(), point, equations, fitted.coefficients, infinity);
+    return newton.minimise_from(basis.design(), fitted.coefficients, {from.dispersion});
   };
   Solution solution = minimise_from(from.coefficients);
   // A parent far out along a separating direction can be a worse start than none.
   if (solution.outcome == Outcome::failed)
     solution = minimise_from(design_.starting_coefficients(0));
+  find_lower_minimum(likelihood, newton, basis.design(), solution, fitted.coefficients);
   fitted.coefficients = basis.to_columns(fitted.coefficients);
   return store(worker, std::move(fitted), solution, penalty(unfitted.rank));
 }

@@ -28,6 +28,7 @@ void Screen::solve(const Likelihood& likelihood, const Metric& metric, Columns c
   const Index length = padded(count);
   steps_.assign_zero(count, known + 1);
   health_.assign_zero(count);
+  gross_.assign_zero(count);
   reach_.assign_zero(count);
   decrement_.reshape(count);
   double* own = steps_.column(known);
@@ -38,6 +39,7 @@ void Screen::solve(const Likelihood& likelihood, const Metric& metric, Columns c
   for (int child = 0; child < count; ++child) {
     const Columns column = columns.part(child, 1);
     likelihood.add_information(tangent, 0, column, column, {&health_(child), 1, true}, monitor);
+    gross_(child) = likelihood.gross_information(tangent, columns[child]);
     reach_(child) = reaches[child];
   }
 
@@ -60,7 +62,8 @@ void Screen::solve(const Likelihood& likelihood, const Metric& metric, Columns c
     const Mask positive = (remainder > 0.0) & (square > 0.0);
     const Packet step = select(positive, gradient / remainder, 0.0);
     store(own + child, step);
-    store(health_.column() + child, select(positive, min(remainder / square, parent.health), 0.0));
+    const Packet health = remainder / max(square, load(gross_.column() + child));
+    store(health_.column() + child, select(positive, min(health, parent.health), 0.0));
     store(decrement_.column() + child, multiply_add(step, gradient, parent.decrement));
     for (int a = known - 1; a >= 0; --a) {
       Packet value = load(at(a));

@@ -49,6 +49,7 @@ class Screen {
  private:
   Matrix steps_;  // a row for each child, and a column for each coefficient, its own last
   Matrix health_;
+  Matrix gross_;
   Matrix decrement_;
   Matrix reach_;
   Matrix change_;

@@ -93,8 +93,11 @@ BEAMSTEP_INLINE Packet bounded_exp(Packet a) {
   return multiply_add(multiply_add(polynomial(r, coefficients), r * r, r), power, power);
 }
 
-/// exp of a clamped to [-300, 300], so that no product of results is subnormal or overflows.
-BEAMSTEP_INLINE Packet clamped_exp(Packet a) { return bounded_exp(min(max(a, -300.0), 300.0)); }
+/// Within this no product of exponentials is subnormal or overflows.
+constexpr double exp_limit = 300;
+BEAMSTEP_INLINE Packet clamped_exp(Packet a) {
+  return bounded_exp(min(max(a, -exp_limit), exp_limit));
+}
 
 BEAMSTEP_INLINE Mask operator<(Packet a, Packet b) { return {packets::pcmp_lt(a.raw, b.raw)}; }
 BEAMSTEP_INLINE Mask operator>(Packet a, Packet b) { return b < a; }
