@@ -13,6 +13,7 @@ from beamstep.inputs.variables import (
     coded_levels,
     learn_levels,
     level_codes,
+    write_indicators,
 )
 
 _BATCH_CELLS = 2**17  # numbers are copied in batches: few calls of pandas, and little memory
@@ -57,7 +58,7 @@ class Columns:
         return [self.names[at] for at in np.unique(source) if self.names[at] not in self.unread]
 
     def encode(self, table: Table, columns: Rows | None = None) -> Floats:
-        """Return the given columns of the design matrix, reading only their sources."""
+        """Return the given distinct columns of the design matrix, reading only their sources."""
         table = self._match(table)
         if not self.levels and not self.unread and isinstance(table.values, np.ndarray):
             wanted = self.names if columns is None else [self.names[at] for at in columns]
@@ -81,10 +82,9 @@ class Columns:
             into, values, label = places.pop(name), table.column(name), f"Column {name!r}"
             if name in self.levels:
                 levels = self.levels[name]
-                codes = level_codes(values, levels, label)
-                for place in into:
-                    matrix[:, place] = codes == coded_levels(levels)[within[place]]
-                matrix[np.flatnonzero(codes < 0)[:, None], into] = np.nan
+                wanted_levels = (coded_levels(levels).start + within[into]).tolist()
+                place_of = dict(zip(wanted_levels, into, strict=True))
+                write_indicators(matrix, place_of, level_codes(values, levels, label), len(levels))
             else:
                 matrix[:, into] = as_numbers(values, label)[:, None]
         numeric = [(name, place) for name, into in places.items() for place in into]

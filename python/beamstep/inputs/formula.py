@@ -21,6 +21,7 @@ from beamstep.inputs.variables import (
     coded_levels,
     learn_levels,
     level_codes,
+    write_indicators,
 )
 
 MAX_ORDER = 8  # variables in one interaction
@@ -317,6 +318,9 @@ def _label(variable: Expression, position: int) -> str:
 def _block(variable: Expression, coded: range, values: Any) -> Floats:
     name = f"Column {variable.name!r}"
     if variable.levels is not None:
+        block = np.zeros((len(values), len(coded)), order="F")
+        places = {level: place for place, level in enumerate(coded)}
         codes = level_codes(values, variable.levels, name)
-        return np.where(codes < 0, np.nan, np.asarray(coded)[:, None] == codes).T
+        write_indicators(block, places, codes, len(variable.levels))
+        return block
     return as_numbers(values, name).reshape(len(values), variable.width)

@@ -3,7 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
@@ -33,6 +33,7 @@ class Table:
     named: bool  # false if the names are the default ones
     index: Any = None  # the row labels of a pandas frame
     numbered: bool = False  # a frame labelled 0, 1, ..., whose default names follow those labels
+    _vectors: dict[str, Any] = field(default_factory=dict, init=False)  # pandas is slow to index
 
     def __len__(self) -> int:
         return len(self.values)
@@ -68,7 +69,9 @@ class Table:
         (position,) = self.positions([name], "The data")
         if isinstance(self.values, np.ndarray):
             return self.values[:, position]
-        return as_vector(self.values.iloc[:, position], name)
+        if name not in self._vectors:
+            self._vectors[name] = as_vector(self.values.iloc[:, position], name)
+        return self._vectors[name]
 
     def select(self, names: Sequence[str]) -> "Table":
         if tuple(names) == self.names:

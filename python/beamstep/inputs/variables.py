@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -75,8 +76,20 @@ def find_missing(values: Any) -> Mask:
 
 def distinct(values: Any) -> tuple[Rows, Levels]:
     """Number the values that occur, in a categorical's own order or else sorted."""
-    codes, found = pd.factorize(values, sort=True)
-    return codes, tuple(map(plain, found.tolist()))
+    codes, found = _factorize(values, sort=True)
+    return codes, tuple(map(plain, found))
+
+
+def _factorize(values: Any, sort: bool = False) -> tuple[Rows, list[Any]]:
+    """As pandas', which would hash a categorical's codes though they are numbers already."""
+    if not isinstance(values, pd.Categorical):
+        codes, found = pd.factorize(values, sort=sort)
+        return codes, found.tolist()
+    categories, shifted = values.categories.tolist(), values.codes.astype(np.intp) + 1
+    used = np.flatnonzero(np.bincount(shifted)[1:])
+    renumbered = np.full(len(categories) + 1, -1)
+    renumbered[used + 1] = np.arange(len(used))
+    return renumbered[shifted], [categories[at] for at in used.tolist()]
 
 
 def learn_levels(values: Any, name: str) -> Levels | None:
@@ -144,14 +157,14 @@ def _check_text(levels: Levels, counts: Rows, name: str) -> None:
 def level_codes(values: Any, levels: Levels, name: str, what: str = "level") -> Rows:
     """Return each value's position among the levels, or -1 where it is missing."""
     if isinstance(values, np.ndarray) and values.dtype.kind in REAL_KINDS:
-        found = np.unique(values)
-        codes = found.searchsorted(values)
-        if len(found) and np.isnan(found[-1]):
-            found = found[:-1]  # its code now reads the -1 below
+        numbers = np.unique(values)
+        codes, found = numbers.searchsorted(values), numbers.tolist()
+        if found and math.isnan(found[-1]):
+            found.pop()  # its code now reads the -1 below
     else:
-        codes, found = pd.factorize(values)
+        codes, found = _factorize(values)
     position = {level: place for place, level in enumerate(levels)}
-    labels = [plain(value) for value in found.tolist()]
+    labels = [plain(value) for value in found]
     unseen = [label for label in labels if label not in position]
     if unseen:
         raise ValueError(
@@ -159,6 +172,17 @@ def level_codes(values: Any, levels: Levels, name: str, what: str = "level") -> 
             f"They had {listing(levels)}."
         )
     return np.asarray(np.array([*(position[label] for label in labels), -1], np.intp)[codes])
+
+
+def write_indicators(zeros: Floats, places: Mapping[int, int], codes: Rows, count: int) -> None:
+    """Mark the rows of each level in its column: `places` maps some of `count` levels to those."""
+    column_of = np.full(count + 1, -1)
+    column_of[list(places)] = list(places.values())
+    columns = column_of[codes]
+    rows = np.flatnonzero(columns >= 0)
+    zeros[rows, columns[rows]] = 1
+    if len(missing := np.flatnonzero(codes < 0)):
+        zeros[missing[:, None], list(places.values())] = np.nan
 
 
 def coded_levels(levels: Levels, full: bool = False) -> range:
