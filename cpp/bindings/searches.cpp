@@ -72,8 +72,8 @@ py::array means(const std::string& name, const Contiguous<double>& linear) {
 }
 
 void bind_multipath(py::module_& module) {
-  module.def("duplicate_terms", [](const HeldData& held) {
-    return released([&] { return duplicate_terms(held.data); });
+  module.def("duplicate_terms", [](const HeldData& held, const Control& control) {
+    return released([&] { return duplicate_terms(held.data, control); });
   });
   module.def("build_paths",
              [](const HeldData& held, const PathOptions& options, const Control& control) {

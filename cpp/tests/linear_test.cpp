@@ -64,10 +64,10 @@ TEST_CASE("products equal plain sums for every shape of tile") {
   Random random(1);
   for (const Index rows : {1, 9, 700}) {
     const Matrix weights = random_matrix(rows, 1, random);
-    for (const Index width : {1, 2, 3, 4, 5, 7, 13}) {
+    for (const Index width : {1, 2, 3, 4, 5, 7, 13, 53}) {
       const Matrix left = random_matrix(rows, width, random);
       for (const double* by : {weights.column(), static_cast<const double*>(nullptr)}) {
-        for (const Index height : {1, 2, 3, 4, 6, 9}) {
+        for (const Index height : {1, 2, 3, 4, 6, 9, 35}) {
           INFO(rows, " rows, ", width, " by ", height);
           const Matrix right = random_matrix(rows, height, random);
           Matrix out(height, width);
@@ -114,7 +114,7 @@ TEST_CASE("dot, combine and range_of equal plain loops") {
 
 TEST_CASE("both factorisations give back the cross-products, and invert them") {
   Random random(3);
-  for (const int size : {1, 2, 9, 41}) {
+  for (const int size : {1, 2, 9, 41, 150}) {
     CAPTURE(size);
     const Matrix rows = random_matrix(3 * size + 5, size, random);
     const Matrix products = plain_products(rows, rows);

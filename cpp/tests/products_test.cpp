@@ -46,7 +46,7 @@ std::vector<double> by_rows(const MatrixView& x) {
 
 TEST_CASE("streamed products are plain sums, in both orders, for all rows and for a draw") {
   const detail::Monitor monitor{Control()};
-  for (const auto& [rows, columns] : {std::pair(37, 1601), std::pair(4203, 53)}) {
+  for (const auto& [rows, columns] : {std::pair(37, 1601), std::pair(4099, 53)}) {
     Synthetic synthetic(Family::gaussian, rows, columns, 1);
     for (double& value : synthetic.x) value += 1e6;
     for (int row = 0; row < rows; ++row) synthetic.weights.push_back(1 + row % 3);
@@ -58,7 +58,7 @@ TEST_CASE("streamed products are plain sums, in both orders, for all rows and fo
       const detail::Sample all(problem);
       const detail::Sample drawn(problem, draw_counts({}, rows, 0));
       for (const detail::Sample* sample : {&all, &drawn}) {
-        for (const int count : {1, 2, 7}) {
+        for (const int count : {1, 2, 7, 17}) {
           const std::vector<int> left = detail::sequence(columns + 2 - count, columns + 2);
           detail::Matrix products;
           detail::Matrix squares(columns + 2, 1);
@@ -92,7 +92,7 @@ TEST_CASE("products shared between draws are each draw's own") {
 
 TEST_CASE("products of indicators are plain sums") {
   const detail::Monitor monitor{Control()};
-  for (const int columns : {90, 260}) {
+  for (const int columns : {90, 520}) {
     Synthetic synthetic(Family::gaussian, 403, columns, 3);
     for (Index row = 0; row < synthetic.rows; ++row) {
       const Index level = 2 + synthetic.random.below(columns);
@@ -116,10 +116,9 @@ TEST_CASE("products of indicators are plain sums") {
     const std::vector<const double*> right = packed.pointers();
     const detail::Columns left = detail::Columns(right).part(0, 60);
     const Index length = detail::padded(sample.size());
-    REQUIRE(detail::is_sparse(left, right, length, false));
     products.assign_zero(columns + 2, left.size());
-    detail::add_products(left, right, length, weights.column(),
-                         {products.column(), products.stride()});
+    REQUIRE(detail::add_sparse_products(left, right, length, weights.column(),
+                                        {products.column(), products.stride()}));
     CHECK(are_plain(sample, detail::sequence(0, left.size()), products));
   }
 }

@@ -115,7 +115,7 @@ def stability(
         **by_row,
     )
     scores = stability_of(design, paths, draws, execution)
-    scores = replace(scores, warnings=(*duplicate_notes(design), *scores.warnings))
+    scores = replace(scores, warnings=(*duplicate_notes(design, execution), *scores.warnings))
     warn(scores.warnings)
     return scores
 
@@ -263,7 +263,9 @@ def _grow(design: Design, paths: PathOptions, execution: Execution) -> _core.For
 
 
 def _wrap(design: Design, found: _core.Forest, paths: PathOptions, execution: Execution) -> Forest:
-    return Forest.from_core(design, found, paths.settings(), execution, duplicate_notes(design))
+    return Forest.from_core(
+        design, found, paths.settings(), execution, duplicate_notes(design, execution)
+    )
 
 
 def _search(

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "beamstep/control.hpp"
 #include "beamstep/export.h"
 
 namespace beamstep {
@@ -94,6 +95,7 @@ class BEAMSTEP_EXCEPTION NonFiniteValue : public std::invalid_argument {
 };
 
 /// Pairs (first, later) of single-column candidate terms that are equal up to shift and scale.
-BEAMSTEP_API std::vector<std::pair<int, int>> duplicate_terms(const Data& data);
+BEAMSTEP_API std::vector<std::pair<int, int>> duplicate_terms(const Data& data,
+                                                              const Control& control = {});
 
 }  // namespace beamstep

@@ -88,12 +88,12 @@ void renew_response(const Sample& rows, const Regression& regression, const Resi
   residuals.magnitude[response] = 30 * squares + 0.03 * std::sqrt(squares * norm);
 }
 
-double bound_gains(const Residuals& residuals, int response, const double* open, Index length,
-                   double* gains) {
+double bound_gains(const Residuals& residuals, int response, const double* open, Index first,
+                   Index last, double* gains) {
   const Residuals at = residuals;
   const Packet response_magnitude = at.magnitude[response];
   Packet surest = 0.0;
-  for (Index j = 0; j < length; j += lanes) {
+  for (Index j = first; j < last; j += lanes) {
     const Packet variance = load(at.variance + j);
     const Packet covariance = load(at.covariance + j);
     const Packet magnitude = load(at.magnitude + j);

@@ -51,9 +51,10 @@ void eliminate(const Gram& gram, int pivot, int response, const Residuals& befor
 void renew_response(const Sample& rows, const Regression& regression, const Residuals& residuals,
                     const Monitor& monitor);
 
-/// Writes an upper bound on the fall in RSS from adding each column where `open` is positive:
-/// infinite for a suspect variance, and -1 elsewhere. Returns a lower bound on the largest fall.
-double bound_gains(const Residuals& residuals, int response, const double* open, Index length,
-                   double* gains);
+/// Writes an upper bound on the fall in RSS from adding each column from `first` to `last` where
+/// `open` is positive: infinite for a suspect variance, and -1 elsewhere. Returns a lower bound on
+/// the largest fall.
+double bound_gains(const Residuals& residuals, int response, const double* open, Index first,
+                   Index last, double* gains);
 
 }  // namespace beamstep::detail

@@ -6,6 +6,7 @@
 #include "linear/products.hpp"
 #include "linear/scan.hpp"
 #include "problem/factor.hpp"
+#include "problem/streaming.hpp"
 
 namespace beamstep::detail {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 // Up to this error growth, coefficients and totals from cross-products keep 12 digits.
 constexpr double benign_growth = 2e3;
 // Columns that are likely to enter soon ride along on a pass over the data that is due anyway.
-constexpr int most_guessed_columns = 11;
+constexpr int least_guessed_columns = streamed_left > 4 ? 3 : 9;
 
 }  // namespace
 
@@ -31,6 +32,7 @@ LeastSquaresScorer::LeastSquaresScorer(const Problem& problem, const Monitor& mo
 Dimensions LeastSquaresScorer::begin(const Sample& sample, const Plan& plan) {
   gram_.begin(sample, plan);
   steps_ = plan.steps;
+  width_ = plan.width;
   // A score errs by about n x growth x 2e-16, which should stay below a tie.
   tolerated_growth_ = std::max(benign_growth, 2e6 / sample.observations());
   coefficient_growth_ = benign_growth;
@@ -133,12 +135,13 @@ void LeastSquaresScorer::fetch_columns(const Tree& tree) {
     if (gram_.has(j) || at.is_explained(j) || !(at.variance[j] > 0)) continue;
     guesses.emplace_back(-at.covariance[j] * at.covariance[j] / at.variance[j], j);
   }
-  // The kernel takes columns in fours, so the guesses also fill the last four.
+  // The guesses fill the kernel's last strip of columns, if enough steps are left to use them.
   std::sort(wanted.begin(), wanted.end());
   wanted.erase(std::unique(wanted.begin(), wanted.end()), wanted.end());
-  const int worthwhile = std::min(most_guessed_columns, 2 * (steps_ - best.size - 1));
-  const int count =
-      std::min(count_of(guesses), (count_of(wanted) + worthwhile + 3) / 4 * 4 - count_of(wanted));
+  const int strips = (count_of(wanted) + least_guessed_columns + streamed_left - 1) / streamed_left;
+  const double usable = (steps_ - best.size - 1) * (2 + std::min(width_, 10.0));
+  int count = std::min(count_of(guesses), strips * streamed_left - count_of(wanted));
+  if (usable < count) count = static_cast<int>(usable);
   std::partial_sort(guesses.begin(), guesses.begin() + count, guesses.end());
   for (int i = 0; i < count; ++i) wanted.push_back(guesses[i].second);
   gram_.fetch(std::move(wanted));
@@ -240,22 +243,38 @@ void LeastSquaresScorer::propose_columns(const Request& request, Workspace& work
   if (workspace.open.rows() == 0) {
     workspace.open.assign_zero(gram_.length());
     workspace.gains.reshape(gram_.length());
-
     set_open(terms.candidates(), 1);
   }
   const Residuals at = workspace.residuals;
   double* gains = workspace.gains.column();
   set_open(request.blocked, 0);
-  const double surest = bound_gains(at, response_, workspace.open.column(), gram_.length(), gains);
+  // A child can't survive below one sure child from each of more runs than the width holds.
+  const Index lines = gram_.length() / line;
+  const Index runs = static_cast<double>(lines) > 2 * width_ ? static_cast<Index>(width_) + 1 : 1;
+  double surest = 0;
+  double outnumbering = runs > 1 ? infinity : 0;
+  for (Index run = 0; run < runs; ++run) {
+    const double own =
+        bound_gains(at, response_, workspace.open.column(), line * (lines * run / runs),
+                    line * (lines * (run + 1) / runs), gains);
+    surest = std::max(surest, own);
+    outnumbering = std::min(outnumbering, own);
+  }
   set_open(request.blocked, 1);
 
   const double squares = at.variance[response_];
   double least_gain = 0;
   if (penalty < infinity && at.magnitude[response_] < infinity) {
-    // exp(x) <= 1 + x + x^2 up to x = 1.
-    const double x = request.window / likelihood_.dimensions().observations;
-    const double near_best =
-        std::max(squares - surest, likelihood_.floor()) * (x <= 1 ? 1 + x + x * x : std::exp(x));
+    // The RSS that scores `margin` above a gain. exp(x) <= 1 + x + x^2 up to x = 1.
+    const auto above = [&](double gain, double margin) {
+      const double x = margin / likelihood_.dimensions().observations;
+      return std::max(squares - gain, likelihood_.floor()) * (x <= 1 ? 1 + x + x * x : std::exp(x));
+    };
+    double near_best = above(surest, request.window);
+    if (outnumbering > 0) {
+      const double best = likelihood_.minus_two_log_likelihood(squares - outnumbering) + penalty;
+      near_best = std::min(near_best, above(outnumbering, 2 * request.penalty.tie(best)));
+    }
     if (workspace.ceiling != request.ceiling - penalty) {
       workspace.ceiling = request.ceiling - penalty;
       workspace.ceiling_squares = likelihood_.squares_at(workspace.ceiling);

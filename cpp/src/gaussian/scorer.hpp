@@ -68,6 +68,7 @@ class LeastSquaresScorer final : public Scorer {
   double tolerated_growth_ = 0;  // in a score from cross-products
   double coefficient_growth_ = 0;
   int steps_ = 0;
+  double width_ = infinity;
 
   std::vector<Matrix> rows_;  // by size
   double row_bytes_ = 0;

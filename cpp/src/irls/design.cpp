@@ -39,12 +39,12 @@ void Design::assign(const Sample& sample, Span<int> columns, Index widest, const
     sample.pack(Span<int>(all).part(start, panel), first, std::min(block_rows, rows - first),
                 Sample::Form::standardised, values_.column(start) + first, values_.stride());
   });
-  for (int j = 0; j < columns.size(); ++j) {
+  monitor.parallel_for(columns.size(), workers, [&](Index j, int) {
     const double* values = values_.column(j);
     const bool constant =
         std::all_of(values, values + rows, [&](double x) { return x == *values; });
     reaches_[j] = constant ? 0 : range_of(values, padded(rows)).reach();
-  }
+  });
   reaches_.back() = 1;
 }
 

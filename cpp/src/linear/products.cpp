@@ -10,10 +10,10 @@ namespace {
 
 // 4 x 3 sums, 3 right values and 1 left value fill the 16 registers of SSE2 and AVX2.
 constexpr int tile_left = 4;
-constexpr int tile_right = 3;
+constexpr int tile_right = registers == 32 ? 4 : 3;
 // Rows a pass, so that a tile's left columns stay in L1; and right columns, to stay in L2.
 constexpr Index block_rows = 640;
-constexpr int block_right = 16 * tile_right;
+constexpr int block_right = 48;
 
 struct Block {
   Index begin;
@@ -41,9 +41,9 @@ void add_tile(const double* const* left, const double* const* right, const Block
   // A small tile keeps several sets of sums, to hide the latency of a multiply-add.
   constexpr int sets = Left * Right <= 2 ? 4 : (Left * Right <= 4 ? 2 : 1);
   Packet sums[sets][Left][Right];
-  for (auto& set : sums) {
-    for (auto& row : set) std::fill_n(row, Right, Packet(0.0));
-  }
+  BEAMSTEP_UNROLL
+  for (int k = 0; k < sets * Left * Right; ++k)
+    sums[k / (Left * Right)][k / Right % Left][k % Right] = 0.0;
   Index row = block.begin;
   for (; row + Index{sets} * lanes <= block.end; row += Index{sets} * lanes) {
     for (Index set = 0; set < sets; ++set) {
@@ -58,9 +58,9 @@ void add_tile(const double* const* left, const double* const* right, const Block
   for (int i = 0; i < Left; ++i) {
     for (int j = 0; j < Right; ++j) {
       for (int set = 1; set < sets; ++set) sums[0][i][j] = sums[0][i][j] + sums[set][i][j];
-      out[i * stride + j] += sum(sums[0][i][j]);
     }
   }
+  add_sums(sums[0], out, stride);
 }
 
 template <int Left, bool Weighted>
@@ -70,23 +70,47 @@ void add_strip(const double* const* left, Columns right, const Block& block, dou
   for (; j + tile_right <= right.size(); j += tile_right) {
     add_tile<Left, tile_right, Weighted>(left, &right[j], block, out + j, stride);
   }
+  if (right.size() - j == 3) add_tile<Left, 3, Weighted>(left, &right[j], block, out + j, stride);
   if (right.size() - j == 2) add_tile<Left, 2, Weighted>(left, &right[j], block, out + j, stride);
   if (right.size() - j == 1) add_tile<Left, 1, Weighted>(left, &right[j], block, out + j, stride);
 }
 
 template <bool Weighted>
+constexpr decltype(&add_strip<1, Weighted>) strips[] = {
+    add_strip<1, Weighted>, add_strip<2, Weighted>, add_strip<3, Weighted>, add_strip<4, Weighted>};
+
+// In a long strip it pays to weigh the left columns beforehand, and not each tile's right ones.
+void add_weighing_once(Columns left, Columns right, const Block& block, double* out, Index stride) {
+  alignas(64) double weighted[tile_left][block_rows + line];
+  const double* lefts[tile_left];
+  const double* rights[block_right];
+  const Index length = block.end - block.begin;
+  for (int i = 0; i < left.size(); ++i) {
+    lefts[i] = weighted[i];
+    for (Index row = 0; row < length; row += lanes) {
+      store(weighted[i] + row,
+            load(left[i] + block.begin + row) * load(block.weights + block.begin + row));
+    }
+  }
+  for (int j = 0; j < right.size(); ++j) rights[j] = right[j] + block.begin;
+  strips<false>[left.size() - 1](lefts, {rights, right.size()}, {0, length, nullptr}, out, stride);
+}
+
+template <bool Weighted>
 void add_block(Columns left, Columns right, const Block& block, Products out) {
-  constexpr decltype(&add_strip<1, Weighted>) strips[] = {
-      add_strip<1, Weighted>, add_strip<2, Weighted>, add_strip<3, Weighted>,
-      add_strip<4, Weighted>};
   for (int first = 0; first < right.size(); first += block_right) {
     // In a triangle, the short strip goes where the rows are shortest.
     const int top = out.symmetric ? first : 0;
     int height = (left.size() - top + tile_left - 1) % tile_left + 1;
     for (int i = top; i < left.size(); i += height, height = tile_left) {
       const int width = out.symmetric ? std::min(block_right, i + height - first) : block_right;
-      strips[height - 1](&left[i], right.part(first, width), block,
-                         out.values + i * out.stride + first, out.stride);
+      const Columns others = right.part(first, width);
+      double* values = out.values + i * out.stride + first;
+      if (Weighted && others.size() >= 32) {
+        add_weighing_once(left.part(i, height), others, block, values, out.stride);
+      } else {
+        strips<Weighted>[height - 1](&left[i], others, block, values, out.stride);
+      }
     }
   }
 }
@@ -109,9 +133,12 @@ BEAMSTEP_INLINE void combine_rows(const double* start, Columns columns, const do
 }  // namespace
 
 void add_products(Columns left, Columns right, Index length, const double* weights, Products out) {
-  if (right.size() > 16 && is_sparse(left, right, length, out.symmetric)) {
-    return add_sparse_products(left, right, length, weights, out);
-  }
+  if (right.size() > 16 && add_sparse_products(left, right, length, weights, out)) return;
+  add_dense_products(left, right, length, weights, out);
+}
+
+void add_dense_products(Columns left, Columns right, Index length, const double* weights,
+                        Products out) {
   const Index blocks = (length + block_rows - 1) / block_rows;
   const Index step = blocks > 1 ? padded((length + blocks - 1) / blocks) : length;
   for (Index begin = 0; begin < length; begin += step) {
@@ -122,7 +149,10 @@ void add_products(Columns left, Columns right, Index length, const double* weigh
 
 double dot(const double* left, const double* right, Index length) {
   double result = 0;
-  add_products({&left, 1}, {&right, 1}, length, nullptr, {&result, 1});
+  for (Index begin = 0; begin < length; begin += block_rows) {
+    add_tile<1, 1, false>(&left, &right, {begin, std::min(length, begin + block_rows), nullptr},
+                          &result, 1);
+  }
   return result;
 }
 

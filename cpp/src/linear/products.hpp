@@ -15,6 +15,9 @@ struct Products {
 
 /// out += left' diag(weights) right. `weights` may be null.
 void add_products(Columns left, Columns right, Index length, const double* weights, Products out);
+/// The same, without looking for sparse columns.
+void add_dense_products(Columns left, Columns right, Index length, const double* weights,
+                        Products out);
 
 double dot(const double* left, const double* right, Index length);
 

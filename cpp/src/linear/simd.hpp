@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 
@@ -12,6 +13,7 @@ namespace beamstep::detail {
 namespace packets = Eigen::internal;
 using RawPacket = packets::packet_traits<double>::type;
 constexpr int lanes = packets::packet_traits<double>::size;
+constexpr int registers = lanes == 8 || EIGEN_ARCH_ARM64 ? 32 : 16;
 
 struct Packet {
   RawPacket raw;
@@ -31,6 +33,12 @@ struct Mask {
 };
 
 #define BEAMSTEP_INLINE EIGEN_ALWAYS_INLINE
+/// An array of sums stays in registers only if every loop over it is unrolled.
+#ifdef __GNUC__
+#define BEAMSTEP_UNROLL _Pragma("GCC unroll 16")
+#else
+#define BEAMSTEP_UNROLL
+#endif
 
 BEAMSTEP_INLINE Packet load(const double* from) {
   return Packet::of(packets::ploadu<RawPacket>(from));
@@ -112,6 +120,46 @@ BEAMSTEP_INLINE bool any(Mask where) {
   return packets::predux_max(select(where, 1.0, 0.0).raw) > 0;
 }
 BEAMSTEP_INLINE double sum(Packet a) { return packets::predux(a.raw); }
+/// The sums of four packets, for the price of about one: they share their shuffles.
+BEAMSTEP_INLINE Eigen::Array4d sums_of(Packet a, Packet b, Packet c, Packet d) {
+  Eigen::Array4d sums;
+#if defined(EIGEN_VECTORIZE_AVX512)
+  const auto pairs = [](RawPacket x, RawPacket y) {
+    return _mm512_add_pd(_mm512_unpacklo_pd(x, y), _mm512_unpackhi_pd(x, y));
+  };
+  const auto quarters = [](RawPacket x, RawPacket y) {
+    return _mm512_add_pd(_mm512_shuffle_f64x2(x, y, 0x88), _mm512_shuffle_f64x2(x, y, 0xDD));
+  };
+  const RawPacket halves = quarters(pairs(a.raw, b.raw), pairs(c.raw, d.raw));
+  _mm256_storeu_pd(sums.data(), _mm512_castpd512_pd256(quarters(halves, halves)));
+#elif defined(EIGEN_VECTORIZE_AVX)
+  const RawPacket first = _mm256_hadd_pd(a.raw, b.raw);
+  const RawPacket second = _mm256_hadd_pd(c.raw, d.raw);
+  _mm256_storeu_pd(sums.data(), _mm256_add_pd(_mm256_permute2f128_pd(first, second, 0x20),
+                                              _mm256_permute2f128_pd(first, second, 0x31)));
+#else
+  sums << sum(a), sum(b), sum(c), sum(d);
+#endif
+  return sums;
+}
+
+/// out[i * stride + j] += the sum of tile[i][j].
+template <int Rows, int Width>
+BEAMSTEP_INLINE void add_sums(const Packet (&tile)[Rows][Width], double* out, Index stride) {
+  const auto at = [&](int k) { return k < Rows * Width ? tile[k / Width][k % Width] : 0.0; };
+  BEAMSTEP_UNROLL
+  for (int first = 0; first < Rows * Width; first += 4) {
+    const Eigen::Array4d sums = sums_of(at(first), at(first + 1), at(first + 2), at(first + 3));
+    if constexpr (Width == 4) {
+      Eigen::Map<Eigen::Array4d>(out + first / 4 * stride) += sums;
+    } else {
+      for (int k = first; k < std::min(first + 4, Rows * Width); ++k) {
+        out[k / Width * stride + k % Width] += sums[k - first];
+      }
+    }
+  }
+}
+
 BEAMSTEP_INLINE double largest(Packet a) { return packets::predux_max(a.raw); }
 BEAMSTEP_INLINE double smallest(Packet a) { return packets::predux_min(a.raw); }
 

@@ -46,25 +46,50 @@ void remove_column(Matrix& upper, int position, int size) {
   }
 }
 
+// Forward substitution takes this many rows at once, so that the rows above them are one product.
+constexpr int panel_rows = 16;
+
+// known(i, j) = the product of column top + i of R with column first + j of `solved`, over the rows
+// from `start` to `top`.
+void products_above(const Matrix& upper, const Matrix& solved, int start, int top, int bottom,
+                    int first, int last, Matrix& known) {
+  const double* pivots[panel_rows];
+  for (int i = top; i < bottom; ++i) pivots[i - top] = upper.column(i) + start;
+  std::vector<const double*> columns(last - first);
+  for (int j = first; j < last; ++j) columns[j - first] = solved.column(j) + start;
+  known.assign_zero(panel_rows, last - first);
+  add_dense_products(columns, {pivots, bottom - top}, top - start, nullptr,
+                     {known.column(), known.stride()});
+}
+
 }  // namespace
 
 // A row at a time, since the entries of a row do not wait for each other.
 double cholesky(Matrix& upper, int first, int last) {
+  const int height = last > 2 * panel_rows && last - first >= 4 ? panel_rows : last;
   double health = 1;
-  for (int i = 0; i < last; ++i) {
-    double* pivot_column = upper.column(i);
-    const double diagonal = pivot_column[i];
-    if (i >= first && diagonal == 0) {
-      std::fill_n(pivot_column, i, 0.0);
-    } else if (i >= first) {
-      const double pivot = diagonal - short_dot(pivot_column, pivot_column, i);
-      health = pivot > 0 ? std::min(health, pivot / diagonal) : 0;
-      pivot_column[i] = std::sqrt(std::max(std::abs(pivot), pivot_rounding * std::abs(diagonal)));
-    }
-    const double reciprocal = diagonal == 0 ? 0 : 1 / pivot_column[i];
-    for (int j = std::max(first, i + 1); j < last; ++j) {
-      double* column = upper.column(j);
-      column[i] = (column[i] - short_dot(pivot_column, column, i)) * reciprocal;
+  Matrix known;
+  for (int top = 0; top < last; top += height) {
+    const int bottom = std::min(last, top + height);
+    const int left = std::max(first, top);
+    if (top > 0) products_above(upper, upper, 0, top, bottom, left, last, known);
+    for (int i = top; i < bottom; ++i) {
+      double* pivot_column = upper.column(i);
+      const auto remainder = [&](int j) {
+        const double* column = upper.column(j);
+        return column[i] - (top > 0 ? known(i - top, j - left) : 0) -
+               short_dot(pivot_column + top, column + top, i - top);
+      };
+      const double diagonal = pivot_column[i];
+      if (i >= first && diagonal == 0) {
+        std::fill_n(pivot_column, i, 0.0);
+      } else if (i >= first) {
+        const double pivot = remainder(i);
+        health = pivot > 0 ? std::min(health, pivot / diagonal) : 0;
+        pivot_column[i] = std::sqrt(std::max(std::abs(pivot), pivot_rounding * std::abs(diagonal)));
+      }
+      const double reciprocal = diagonal == 0 ? 0 : 1 / pivot_column[i];
+      for (int j = std::max(first, i + 1); j < last; ++j) upper(i, j) = remainder(j) * reciprocal;
     }
   }
   return health;
@@ -101,28 +126,41 @@ void solve(const Matrix& upper, int size, double* values) {
   }
 }
 
+// In bands, since a whole row of a large matrix would not stay in the cache.
+void mirror_upper(Matrix& square) {
+  for (Index first = 0; first < square.columns(); first += 2 * line) {
+    const Index last = std::min(square.columns(), first + 2 * line);
+    for (Index i = 0; i < last; ++i) {
+      for (Index j = std::max(first, i + 1); j < last; ++j) square(j, i) = square(i, j);
+    }
+  }
+}
+
 Matrix inverse_of_products(const Matrix& upper, int size, const Monitor& monitor) {
   // Column j of `lower` is R^-T e_j, which is 0 above row j.
   Matrix lower(size, size);
   Matrix inverse(size, size);
-  const std::vector<const double*> pointers = lower.pointers();
+  Matrix known;
   for (int first = 0; first < size; first += check_interval) {
     monitor.check();
     const int last = std::min(size, first + check_interval);
-    for (int i = first; i < size; ++i) {
-      const double* column = upper.column(i);
-      const double reciprocal = column[i] == 0 ? 0 : 1 / column[i];
-      for (int j = first; j < std::min(last, i + 1); ++j) {
-        const double known = short_dot(column + first, lower.column(j) + first, i - first);
-        lower(i, j) = ((i == j ? 1 : 0) - known) * reciprocal;
+    for (int top = first; top < size; top += panel_rows) {
+      const int bottom = std::min(size, top + panel_rows);
+      products_above(upper, lower, first, top, bottom, first, std::min(last, bottom), known);
+      for (int i = top; i < bottom; ++i) {
+        const double* column = upper.column(i);
+        const double reciprocal = column[i] == 0 ? 0 : 1 / column[i];
+        for (int j = first; j < std::min(last, i + 1); ++j) {
+          const double within = short_dot(column + top, lower.column(j) + top, i - top);
+          lower(i, j) = ((i == j ? 1 : 0) - known(i - top, j - first) - within) * reciprocal;
+        }
       }
     }
-    add_products(Columns(pointers).part(first, check_interval), Columns(pointers).part(0, last),
-                 padded(size), nullptr, {inverse.column(first), inverse.stride()});
+    const std::vector<const double*> below = lower.pointers(first);
+    add_dense_products(Columns(below).part(first, check_interval), Columns(below).part(0, last),
+                       padded(size) - first, nullptr, {inverse.column(first), inverse.stride()});
   }
-  for (int j = 0; j < size; ++j) {
-    for (int i = 0; i < j; ++i) inverse(j, i) = inverse(i, j);
-  }
+  mirror_upper(inverse);
   return inverse;
 }
 

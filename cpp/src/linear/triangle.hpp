@@ -28,6 +28,9 @@ double error_growth(const Matrix& upper, int size, double* errors);
 void solve_transposed(const Matrix& upper, int size, double* values);
 void solve(const Matrix& upper, int size, double* values);
 
+/// Copies the upper triangle to the lower.
+void mirror_upper(Matrix& square);
+
 /// (R'R)^-1 of the leading `size` columns.
 Matrix inverse_of_products(const Matrix& upper, int size, const Monitor& monitor);
 

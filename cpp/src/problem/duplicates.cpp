@@ -95,8 +95,8 @@ std::vector<int> without_distinct(const Problem& problem, const std::vector<int>
 
 }  // namespace
 
-std::vector<std::pair<int, int>> duplicate_terms(const Data& data) {
-  const Monitor monitor({});
+std::vector<std::pair<int, int>> duplicate_terms(const Data& data, const Control& control) {
+  const Monitor monitor(control);
   const Problem problem(data, monitor);
   const Sample sample(problem);
   if (sample.distinct_rows() < 3) return {};

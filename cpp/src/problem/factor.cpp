@@ -13,10 +13,10 @@ namespace beamstep::detail {
 namespace {
 
 constexpr Index packed_rows = 320;   // packed at once: with up to 100 columns, half of an L2
-constexpr int narrow_columns = 192;  // up to here, threads share rows; beyond, columns
+constexpr int narrow_columns = 384;  // up to here, threads share rows; beyond, columns
 constexpr int panel_columns = 96;
 constexpr Index part_rows = 512;
-constexpr int part_columns = 32 * streamed_columns;
+constexpr int part_columns = 16 * streamed_columns;
 constexpr double packing_cost = 12;  // of one value, in multiply-adds
 
 double work_of(const Sample& sample, double left, double right) {
@@ -146,9 +146,7 @@ void cross_products(const Sample& sample, Span<int> columns, const Monitor& moni
                            });
     });
   }
-  for (int j = 0; j < size; ++j) {
-    for (int i = 0; i < j; ++i) out(j, i) = out(i, j);
-  }
+  mirror_upper(out);
 }
 
 // Threads share panels of columns, and where those are few, stripes of rows with sums of their own.
@@ -195,7 +193,7 @@ Factor factor_within(const Sample& sample, Span<int> columns, double tolerated_g
       diagonal[j] = upper(j, j);
       std::fill(upper.column(j) + j + 1, upper.column(j) + size, 0.0);
     }
-    constexpr int panel = 32;
+    constexpr int panel = 64;
     int done = 0;
     for (; done < size; done += panel) {
       monitor.check();

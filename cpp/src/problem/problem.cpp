@@ -56,9 +56,28 @@ double scale_for(double reach) {
 // totals[j] += sum over rows of |x_j - origin_j|, which a NaN or an infinity poisons.
 void add_distances(const MatrixView& x, const double* origins, double* totals) {
   if (x.column_stride == 1 && x.row_stride != 1) {
-    for (Index row = 0; row < x.rows; ++row) {
-      const double* values = x.values + row * x.row_stride;
-      for (Index j = 0; j < x.columns; ++j) totals[j] += std::abs(values[j] - origins[j]);
+    // Several rows at once, each fetched ahead, keep the memory busy.
+    constexpr Index together = 8;
+    constexpr Index lead = 128;
+    const Index whole = x.columns - x.columns % lanes;
+    for (Index first = 0; first < x.rows; first += together) {
+      const Index count = std::min(together, x.rows - first);
+      const double* values = x.values + first * x.row_stride;
+      const Index next_rows = first + 2 * together <= x.rows ? together * x.row_stride : 0;
+      for (Index j = 0; j < whole; j += lanes) {
+        const Index ahead = j + lead < whole
+                                ? j + lead
+                                : next_rows + std::max<Index>(j + std::min(lead, whole) - whole, 0);
+        Packet total = load(totals + j);
+        for (Index i = 0; i < count; ++i) {
+          packets::prefetch(values + i * x.row_stride + ahead);
+          total = total + abs(load(values + i * x.row_stride + j) - load(origins + j));
+        }
+        store(totals + j, total);
+      }
+      for (Index j = whole; j < x.columns; ++j) {
+        for (Index i = 0; i < count; ++i) totals[j] += std::abs(x(first + i, j) - origins[j]);
+      }
     }
     return;
   }

@@ -1,15 +1,26 @@
 #include "problem/streaming.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "linear/simd.hpp"
 
 namespace beamstep::detail {
 namespace {
 
-// Tiles of sums are 4 left columns by 3 packets of x, as in products.cpp.
-constexpr int most_left = 4;
-constexpr int across = 3;
+// The sums of a tile, its values of x and one left value fill the registers.
+constexpr int across_row = registers == 32 ? 2 : 3;
+constexpr int across_columns = registers == 32 ? 4 : 3;
+constexpr int left_with_columns = registers == 32 ? 6 : 4;
+
+// Calls Tile<count>::add, for a count from 1 to Most.
+template <template <int> class Tile, int Most, class... Arguments>
+BEAMSTEP_INLINE void add_tile_of(Index count, const Arguments&... arguments) {
+  if constexpr (Most > 1) {
+    if (count < Most) return add_tile_of<Tile, Most - 1>(count, arguments...);
+  }
+  Tile<Most>::add(arguments...);
+}
 
 // A row-major x has adjacent columns across the lanes, and is read along a few rows at a time.
 struct RowGroup {
@@ -18,65 +29,67 @@ struct RowGroup {
   int count;
 };
 
+// Meanwhile fetches the same rows of `upcoming`, at `upcoming_column`.
 template <int Left>
-void add_along_rows(const RowGroup& group, const double* left, Index left_stride,
-                    const double* origins, Index column, double* out, Index out_stride) {
-  Packet sums[Left][across];
-  for (Index l = 0; l < Left; ++l) {
-    for (Index k = 0; k < across; ++k) sums[l][k] = load(out + l * out_stride + column + k * lanes);
-  }
-  for (int i = 0; i < group.count; ++i) {
-    const double* row = group.rows[i] + column;
-    Packet values[across];
-    for (Index k = 0; k < across; ++k) {
-      values[k] = load(row + k * lanes) - load(origins + column + k * lanes);
-    }
+struct AlongRows {
+  static void add(const RowGroup& group, Index column, const RowGroup& upcoming,
+                  Index upcoming_column, const double* left, Index left_stride,
+                  const double* origins, double* out, Index out_stride) {
+    Packet sums[Left][across_row];
+    BEAMSTEP_UNROLL
     for (Index l = 0; l < Left; ++l) {
-      const Packet factor = left[l * left_stride + i];
-      for (int k = 0; k < across; ++k) sums[l][k] = multiply_add(factor, values[k], sums[l][k]);
+      for (Index k = 0; k < across_row; ++k) sums[l][k] = load(out + l * out_stride + k * lanes);
+    }
+    for (int i = 0; i < group.count; ++i) {
+      Packet values[across_row];
+      for (Index k = 0; k < across_row; ++k) {
+        if (k * lanes % line == 0)
+          packets::prefetch(upcoming.rows[i] + upcoming_column + k * lanes);
+        values[k] = load(group.rows[i] + column + k * lanes) - load(origins + column + k * lanes);
+      }
+      BEAMSTEP_UNROLL
+      for (Index l = 0; l < Left; ++l) {
+        const Packet factor = left[l * left_stride + i];
+        for (int k = 0; k < across_row; ++k)
+          sums[l][k] = multiply_add(factor, values[k], sums[l][k]);
+      }
+    }
+    BEAMSTEP_UNROLL
+    for (Index l = 0; l < Left; ++l) {
+      for (Index k = 0; k < across_row; ++k) store(out + l * out_stride + k * lanes, sums[l][k]);
     }
   }
-  for (Index l = 0; l < Left; ++l) {
-    for (Index k = 0; k < across; ++k) store(out + l * out_stride + column + k * lanes, sums[l][k]);
-  }
-}
+};
 
 void stream_rows(const Sample& sample, const Matrix& left, Index first_row, int first, int last,
                  Matrix& out, double* squares) {
-  constexpr decltype(&add_along_rows<1>) tiles[] = {add_along_rows<1>, add_along_rows<2>,
-                                                    add_along_rows<3>, add_along_rows<4>};
   const MatrixView& x = sample.problem().data().x;
   const double* origins = sample.problem().origins().data();
   const double* scales = sample.problem().scales().data();
-  const auto row_at = [&](Index i) {
-    return x.values + sample.row(std::min(first_row + i, sample.size() - 1)) * x.row_stride;
-  };
-  for (Index start = 0; start < left.rows(); start += RowGroup::size) {
+  const auto group_at = [&](Index start) {
     RowGroup group{{}, static_cast<int>(std::min<Index>(RowGroup::size, left.rows() - start))};
-    double weights[RowGroup::size];
-    for (int i = 0; i < group.count; ++i) {
-      group.rows[i] = row_at(start + i);
-      weights[i] = sample.weight(first_row + start + i);
+    for (int i = 0; i < RowGroup::size; ++i) {
+      const Index row = sample.row(std::min(first_row + start + i, sample.size() - 1));
+      group.rows[i] = x.values + row * x.row_stride;
     }
-    // The next group is fetched a row at a time, in step with the work on this one.
-    Index upcoming = start + RowGroup::size;
-    Index fetched = first;
-    const double* ahead = row_at(upcoming);
-    const Index strips = (left.columns() + most_left - 1) / most_left;
-    const Index lines = (Index{RowGroup::size} * across * lanes / line + strips - 1) / strips;
-    for (Index j = first; j < last; j += Index{across} * lanes) {
-      for (Index l = 0; l < left.columns(); l += most_left) {
-        for (Index k = 0; k < lines; ++k, fetched += line) {
-          if (fetched >= last) {
-            fetched = first;
-            ahead = row_at(++upcoming);
-          }
-          packets::prefetch(ahead + fetched);
-        }
-        tiles[std::min<Index>(most_left, left.columns() - l) - 1](
-            group, left.column(l) + start, left.stride(), origins, j, out.column(l), out.stride());
+    return group;
+  };
+  // Each row is fetched this far ahead, which past its end means the next group's start.
+  const Index lead = std::min(2 * streamed_columns, last - first);
+  RowGroup next = group_at(0);
+  for (Index start = 0; start < left.rows(); start += RowGroup::size) {
+    const RowGroup group = std::exchange(next, group_at(start + RowGroup::size));
+    double weights[RowGroup::size];
+    for (int i = 0; i < group.count; ++i) weights[i] = sample.weight(first_row + start + i);
+    for (Index j = first; j < last; j += Index{across_row} * lanes) {
+      const bool wraps = j + lead >= last;
+      for (Index l = 0; l < left.columns(); l += streamed_left) {
+        add_tile_of<AlongRows, streamed_left>(left.columns() - l, group, j, wraps ? next : group,
+                                              j + lead - (wraps ? last - first : 0),
+                                              left.column(l) + start, left.stride(), origins,
+                                              &out(j, l), out.stride());
       }
-      for (Index k = j; squares && k < j + Index{across} * lanes; k += lanes) {
+      for (Index k = j; squares && k < j + Index{across_row} * lanes; k += lanes) {
         Packet total = load(squares + k);
         for (int i = 0; i < group.count; ++i) {
           const Packet value = (load(group.rows[i] + k) - load(origins + k)) * load(scales + k);
@@ -88,64 +101,75 @@ void stream_rows(const Sample& sample, const Matrix& left, Index first_row, int 
   }
 }
 
-// A column-major x has adjacent rows across the lanes. `ahead` is a column to fetch meanwhile.
+// A column-major x has adjacent rows across the lanes. The last packet of rows overlaps the one
+// before it, so as not to read past a column, and the left values there are shifted to match.
+struct RowRange {
+  Index whole;  // rows before the last packet
+  Index last;   // where that starts
+};
+
+// Meanwhile fetches the tile of x at `upcoming`.
 template <int Left>
-void add_down_columns(const double* x, Index x_stride, const double* origins, const double* left,
-                      Index left_stride, Index length, const double* ahead, double* out,
-                      Index out_stride) {
-  Packet sums[Left][across];
-  for (auto& row : sums) std::fill_n(row, across, Packet(0.0));
-  for (Index i = 0; i < length; i += lanes) {
-    packets::prefetch(ahead + i);
-    Packet values[across];
-    for (Index k = 0; k < across; ++k) values[k] = load(x + k * x_stride + i) - origins[k];
+struct DownColumns {
+  static void add(const double* x, Index x_stride, const double* upcoming, const double* origins,
+                  const double* left, Index left_stride, RowRange range, double* out,
+                  Index out_stride) {
+    Packet sums[Left][across_columns];
+    BEAMSTEP_UNROLL
     for (Index l = 0; l < Left; ++l) {
-      const Packet factor = load(left + l * left_stride + i);
-      for (int k = 0; k < across; ++k) sums[l][k] = multiply_add(factor, values[k], sums[l][k]);
+      for (Index k = 0; k < across_columns; ++k) sums[l][k] = 0.0;
     }
-  }
-  for (Index l = 0; l < Left; ++l) {
-    for (Index k = 0; k < across; ++k) {
-      out[l * out_stride + k] += sum(sums[l][k]);
+    for (Index i = 0; i <= range.whole; i += lanes) {
+      const Index row = std::min(i, range.last);
+      Packet values[across_columns];
+      for (Index k = 0; k < across_columns; ++k) {
+        packets::prefetch(upcoming + k * x_stride + row);
+        values[k] = load(x + k * x_stride + row) - origins[k];
+      }
+      BEAMSTEP_UNROLL
+      for (Index l = 0; l < Left; ++l) {
+        const Packet factor = load(left + l * left_stride + i);
+        for (int k = 0; k < across_columns; ++k) {
+          sums[l][k] = multiply_add(factor, values[k], sums[l][k]);
+        }
+      }
     }
+    add_sums(sums, out, out_stride);
   }
-}
+};
 
 void stream_columns(const Sample& sample, const Matrix& left, Index first_row, int first, int last,
                     Matrix& out, double* squares) {
-  constexpr decltype(&add_down_columns<1>) tiles[] = {add_down_columns<1>, add_down_columns<2>,
-                                                      add_down_columns<3>, add_down_columns<4>};
   const MatrixView& x = sample.problem().data().x;
   const double* origins = sample.problem().origins().data();
-  const Index whole = left.rows() - left.rows() % lanes;
+  const RowRange range{(left.rows() - 1) / lanes * lanes, left.rows() - lanes};
+  Matrix shifted(left.rows(), left.columns() + 1);
+  double* weights = shifted.column(left.columns());
+  for (Index i = 0; i < left.rows(); ++i) {
+    const Index place = i < range.whole ? i : i + range.whole - range.last;
+    for (Index l = 0; l < left.columns(); ++l) shifted(place, l) = left(i, l);
+    weights[place] = sample.weight(first_row + i);
+  }
   const auto column_at = [&](Index j) { return x.values + j * x.column_stride + first_row; };
-  Matrix weights(left.rows(), 1);
-  for (Index i = 0; squares && i < left.rows(); ++i) weights(i) = sample.weight(first_row + i);
-  for (Index j = first; j < last; j += across) {
-    for (Index l = 0; l < left.columns(); l += most_left) {
-      const Index ahead = std::min<Index>(j + across + l / most_left % across, last - 1);
-      tiles[std::min<Index>(most_left, left.columns() - l) - 1](
-          column_at(j), x.column_stride, origins + j, left.column(l), left.stride(), whole,
-          column_at(ahead), &out(j, l), out.stride());
+  for (Index j = first; j < last; j += across_columns) {
+    const double* upcoming = column_at(std::min<Index>(j + across_columns, last - across_columns));
+    for (Index l = 0; l < left.columns(); l += left_with_columns) {
+      add_tile_of<DownColumns, left_with_columns>(
+          left.columns() - l, column_at(j), x.column_stride, upcoming, origins + j,
+          shifted.column(l), shifted.stride(), range, &out(j, l), out.stride());
     }
-    for (Index k = j; k < j + across; ++k) {
-      const double* values = column_at(k);
-      const double scale = sample.problem().scales()[k];
-      for (Index i = whole; i < left.rows(); ++i) {
-        const double value = values[i] - origins[k];
-        for (Index l = 0; l < left.columns(); ++l) out(k, l) += value * left(i, l);
-        if (squares) squares[k] += (value * scale) * (value * scale) * weights(i);
+    if (!squares) continue;
+    const double* scales = &sample.problem().scales()[j];
+    Packet totals[across_columns];
+    std::fill_n(totals, across_columns, Packet(0.0));
+    for (Index i = 0; i <= range.whole; i += lanes) {
+      for (Index k = 0; k < across_columns; ++k) {
+        const Packet value =
+            (load(column_at(j + k) + std::min(i, range.last)) - origins[j + k]) * scales[k];
+        totals[k] = multiply_add(value * load(weights + i), value, totals[k]);
       }
-      if (!squares) continue;
-      const double* ahead = column_at(std::min<Index>(k + across, last - 1));
-      Packet total = 0.0;
-      for (Index i = 0; i < whole; i += lanes) {
-        packets::prefetch(ahead + i);
-        const Packet value = (load(values + i) - origins[k]) * scale;
-        total = total + value * value * load(weights.column() + i);
-      }
-      squares[k] += sum(total);
     }
+    for (Index k = 0; k < across_columns; ++k) squares[j + k] += sum(totals[k]);
   }
 }
 
@@ -154,7 +178,7 @@ void stream_columns(const Sample& sample, const Matrix& left, Index first_row, i
 bool can_stream(const Sample& sample) {
   const MatrixView& x = sample.problem().data().x;
   return !sample.is_summary() &&
-         (x.column_stride == 1 || (x.row_stride == 1 && sample.is_every_row()));
+         (x.column_stride == 1 || (x.row_stride == 1 && sample.is_every_row() && x.rows >= lanes));
 }
 
 void add_streamed(const Sample& sample, const Matrix& left, Index first_row, int first, int last,

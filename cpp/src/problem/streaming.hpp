@@ -2,12 +2,15 @@
 // for each value leave the pass bound by memory, and packing x first would double its time.
 #pragma once
 
+#include "linear/simd.hpp"
 #include "problem/sample.hpp"
 
 namespace beamstep::detail {
 
 /// Columns of x that add_streamed() takes together.
-constexpr int streamed_columns = 24;
+constexpr int streamed_columns = 48;
+/// Left columns that it takes together.
+constexpr int streamed_left = registers == 32 ? 12 : 4;
 
 /// Whether the sample's rows lie in a way that can be streamed.
 bool can_stream(const Sample& sample);

@@ -40,8 +40,10 @@ void for_each_draw(const Problem& problem, const KeepRule& rule, const Scoring& 
   const auto rows = static_cast<Index>(problem.rows().size());
   const double cells = static_cast<double>(rows) * problem.columns();
   int together = last - first < 4 ? 1 : draws_that_share(problem, rule.steps);
-  // Shared products pick scattered rows, which is quick only when each row lies together.
-  if (together > 1 && data.x.column_stride != 1) {
+  // Shared products pick scattered rows, and a wide search passes over its draw's many times. Both
+  // are quick only when each row lies together.
+  const bool is_wide = data.family == Family::gaussian && problem.columns() > 400;
+  if ((together > 1 || is_wide) && data.x.column_stride != 1) {
     if (last - first >= 10 &&
         monitor.has_memory(2 * sizeof(double) * static_cast<double>(data.x.rows) *
                            problem.columns())) {

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable
 
 from beamstep import _core
+from beamstep.execution import Execution
 from beamstep.inputs import Design
 from beamstep.results.printing import Section, listed
 
@@ -26,9 +27,10 @@ def warning_sections(notes: tuple[str, ...]) -> tuple[Section, ...]:
     return (Section("Warnings", notes),) if notes else ()
 
 
-def duplicate_notes(design: Design) -> tuple[str, ...]:
+def duplicate_notes(design: Design, execution: Execution) -> tuple[str, ...]:
     names = design.schema.term_names
-    twins = _core.duplicate_terms(design.core())
+    with execution.control("Comparing columns") as control:
+        twins = _core.duplicate_terms(design.core(), control)
     pairs = [f"{names[first]!r} and {names[later]!r}" for first, later in twins]
     if not pairs:
         return ()
