@@ -11,10 +11,11 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from threadpoolctl import threadpool_limits
 
 import beamstep as bs
 from benchmarks.shapes import Shape
-from benchmarks.timing import header, row, seconds, shown
+from benchmarks.timing import Call, header, row, seconds, shown
 
 FIGURE = Path(__file__).parent.parent / "docs" / "images" / "growth.png"
 FAMILIES = {"gaussian": "gaussian", "binomial": "logistic"}
@@ -52,6 +53,16 @@ def threads() -> None:
         run = partial(job, *shape.draw(family), family=family)
         one, two = (seconds(partial(run, n_jobs=count), budget=1.5) for count in (1, 2))
         row(name, FAMILIES[family], shape, shown(one), shown(two), f"{one / two:.2f}x")
+    # What a second core adds to the bandwidth of memory.
+    shape = Shape(500, 100_000)
+    X, y = shape.draw()
+    one, two = (limited(count, partial(np.matmul, y, X)) for count in (1, 2))
+    row("one read of X by NumPy", "", shape, shown(one), shown(two), f"{one / two:.2f}x")
+
+
+def limited(threads: int, call: Call) -> float:
+    with threadpool_limits(threads):
+        return seconds(call, budget=1.5)
 
 
 def growth() -> None:

@@ -7,12 +7,10 @@ import glum
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
-from rpy2 import robjects
-from rpy2.robjects import numpy2ri
 from sklearn import linear_model
 
 from benchmarks.timing import LONGEST_SECONDS, Call
-from parity.r_session import installed_version, to_r
+from parity.r_session import installed_version, session, to_r
 
 
 def numeric(X) -> np.ndarray:
@@ -38,6 +36,8 @@ def in_r(package: str, code: str, **values) -> Call | None:
     """Run R code on the named values. The functions of parity/r are at hand."""
     if installed_version(package) is None:
         return None
+    from rpy2.robjects import numpy2ri
+
     converted = {
         name: numpy2ri.numpy2rpy(value) if isinstance(value, np.ndarray) else to_r(value)
         for name, value in values.items()
@@ -47,7 +47,7 @@ def in_r(package: str, code: str, **values) -> Call | None:
 
 @cache
 def _function(code: str, arguments: tuple[str, ...]):
-    return robjects.r(f"function({', '.join(arguments)}) {{ {code} }}")
+    return session().r(f"function({', '.join(arguments)}) {{ {code} }}")
 
 
 def leaps(X, y, size: int, method: str) -> Call | None:

@@ -62,6 +62,7 @@ SHAPES = {
     "usual": Shape(1_000, 50),
     "tall": Shape(1_000_000, 100),
     "tall, by column": Shape(1_000_000, 100, order="F"),
+    "many columns": Shape(5_000, 500),
     "wide": Shape(500, 50_000),
     "wide, by column": Shape(500, 50_000, order="F"),
     "correlated": Shape(2_000, 60, correlation=0.97),

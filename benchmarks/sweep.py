@@ -7,7 +7,7 @@ import numpy as np
 import beamstep as bs
 from benchmarks import peers
 from benchmarks.shapes import SHAPES, Shape
-from benchmarks.timing import race, race_header
+from benchmarks.timing import header, race, race_header, row, seconds, shown
 
 FAMILIES = ("gaussian", "binomial", "poisson", "negative_binomial", "multinomial", "cox")
 
@@ -51,6 +51,27 @@ def fits() -> None:
 
 
 def limit() -> None:
+    shared_products()
+    floors()
+
+
+def floors() -> None:
+    """What NumPy takes for steps that a job can't do without."""
+    header("Against the hardware", "Job", "Shape", "beamstep", "One read of X", "X'X", "A copy")
+    forward, beam = partial(bs.forward_stepwise, max_size=10), partial(bs.beam_search, max_size=20)
+    for name, job, shape in (
+        ("fit", bs.fit, SHAPES["tall, by column"]),
+        ("fit", bs.fit, SHAPES["many columns"]),
+        ("10 forward steps", forward, SHAPES["wide, by column"]),
+        ("beam to size 20", beam, Shape(500, 20_000)),
+    ):
+        X, y = shape.draw()
+        steps = [partial(job, X, y), partial(np.matmul, y, X)]
+        steps += [partial(np.matmul, X.T, X), partial(X.copy, "K")] if job is bs.fit else []
+        row(name, shape, *(shown(seconds(step)) for step in steps), *[""] * (4 - len(steps)))
+
+
+def shared_products() -> None:
     """NumPy's time leaves out gathering the rows of each draw."""
     race_header("Tall stability against X'X on each draw's distinct rows", "Shape", "Order")
     for rows, order in ((100_000, "C"), (1_000_000, "C"), (1_000_000, "F")):

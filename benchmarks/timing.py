@@ -19,7 +19,9 @@ def seconds(call: Call, budget: float = BUDGET_SECONDS) -> float:
 
 
 def shown(duration: float) -> str:
-    return f"{duration:,.3g} s" if duration >= 0.9995 else f"{duration * 1e3:.3g} ms"
+    if duration >= 100:
+        return f"{duration:,.0f} s"
+    return f"{duration:.3g} s" if duration >= 0.9995 else f"{duration * 1e3:.3g} ms"
 
 
 def times_faster(ratio: float) -> str:

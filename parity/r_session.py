@@ -1,5 +1,6 @@
 """Calls the functions of r/*.R through rpy2, with Python values in and out."""
 
+import os
 import shutil
 from functools import cache
 from importlib.util import find_spec
@@ -14,7 +15,7 @@ def installed_version(package):
     """The version of an R package, or None without the package, R or rpy2."""
     if not (find_spec("rpy2") and shutil.which("R")):
         return None
-    r = _session().r
+    r = session().r
     if not r["requireNamespace"](package, quietly=True)[0]:
         return None
     return r["as.character"](r["packageVersion"](package))[0]
@@ -23,12 +24,12 @@ def installed_version(package):
 def call(function, **arguments):
     """Call an R function. Arguments that are None keep their R defaults."""
     given = {name: to_r(value) for name, value in arguments.items() if value is not None}
-    return from_r(_session().r[function](**given))
+    return from_r(session().r[function](**given))
 
 
 def to_r(value):
     """Text columns become factors with sorted levels, and lists of arrays become R lists."""
-    robjects = _session()
+    robjects = session()
     if isinstance(value, pd.DataFrame):
         columns = robjects.ListVector({name: to_r(value[name]) for name in value})
         return robjects.r["data.frame"](columns, **{"check.names": False})
@@ -47,7 +48,7 @@ def to_r(value):
 
 def from_r(value):
     """Named vectors become dicts, matrices lists of rows, and other vectors lists."""
-    robjects = _session()
+    robjects = session()
     if value is robjects.NULL:
         return None
     if isinstance(value, robjects.Matrix):
@@ -57,9 +58,12 @@ def from_r(value):
 
 
 @cache
-def _session():
+def session():
+    library_path = os.environ.get("LD_LIBRARY_PATH", "")
     from rpy2 import robjects
 
+    # rpy2 puts the system's libraries first, so a child process could load the wrong libpython.
+    os.environ["LD_LIBRARY_PATH"] = library_path
     # The fitters warn at every separated candidate; the comparisons judge their results.
     robjects.r["options"](warn=-1)
     for script in sorted(Path(__file__).with_name("r").glob("*.R")):
