@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LinearRegression
@@ -88,6 +89,24 @@ def test_a_factor_is_selected_whole_and_columns_are_matched_by_name():
     shuffled = X.iloc[:, ::-1].assign(extra=0)
     pd.testing.assert_frame_equal(fitted.transform(shuffled), X[["a", "c", "g"]])
     assert_array_equal(fitted.predict(pl.from_pandas(shuffled)), fitted.predict(X))
+
+
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.table])
+def test_other_frames_predict_and_keep_their_types(convert):
+    estimator = bs.BeamRegressor(size=3, combine="best").set_output(transform="polars")
+    expected = estimator.fit(X, Y).predict(X)
+    shuffled = convert(X.iloc[:, ::-1])
+    assert_array_equal(estimator.predict(shuffled), expected)
+    kept = estimator.transform(shuffled)
+    assert kept.dtypes == [pl.Float64, pl.Float64, pl.String]
+    assert kept.equals(pl.from_pandas(X[["a", "c", "g"]]))
+
+
+def test_transform_takes_the_gaps_that_fit_took():
+    gappy = NUMBERS.assign(e=NUMBERS.e.where(NUMBERS.index > 0))
+    for rows, options in ((gappy, {"exclude": ["e"]}), (gappy.to_numpy(), {"missing": "drop"})):
+        kept = bs.BeamRegressor(size=2, combine="best", **options).fit_transform(rows, Y)
+        assert_array_equal(kept, NUMBERS[["a", "c"]])
 
 
 def test_with_no_plausible_model_the_best_one_predicts():

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets
@@ -38,8 +39,12 @@ class Selector(SelectorMixin, BaseEstimator):
     """A subclass's `fit` calls `_design`, searches, and hands what predicts to `_adopt`."""
 
     def transform(self, X: Any) -> Any:
-        """Keep the selected columns. A factor is kept whole, as it came."""
-        return super().transform(self._in_fitted_order(X))
+        """Keep the selected columns. A factor is kept whole, and a frame's gaps stay."""
+        # scikit-learn keeps the columns' types only in a pandas frame.
+        rows = self._in_fitted_order(X.to_pandas() if hasattr(X, "to_pandas") else X)
+        keeps_gaps = hasattr(rows, "columns") or self.missing == "drop"
+        with config_context(assume_finite=keeps_gaps or None):
+            return super().transform(rows)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "predictor_")
@@ -80,8 +85,11 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def _in_fitted_order(self, X: Any) -> Any:
         names = list(getattr(self, "feature_names_in_", ()))
-        columns = list(getattr(X, "columns", ()))
-        return X[names] if names and names != columns and set(names) <= set(columns) else X
+        is_arrow = hasattr(X, "column_names") and not isinstance(X, pd.DataFrame)
+        columns = list(X.column_names if is_arrow else getattr(X, "columns", ()))
+        if not names or names == columns or not set(names) <= set(columns):
+            return X
+        return X.select(names) if is_arrow else X[names]
 
     def _adopt(self, predictor: Predictor) -> Floats:
         """Set the shared attributes, and return (1 + all columns) x predictors coefficients."""
