@@ -74,6 +74,15 @@ def test_labels_and_odds_ratios():
     assert list(model.predict_class(X.iloc[[0, -1]], cutoff=0.2)) == ["ill", "ill"]
 
 
+def test_the_summary_names_the_reference_levels():
+    X, y = bs.datasets.load_election_1996()
+    frame = X.assign(vote=y)
+    model = bs.fit(X, y, family="binomial", exclude=["education"])
+    assert "Levels are compared with party[independent].\n" in model.summary()
+    # Without its parts, an interaction has a slope for every level.
+    assert "compared" not in bs.fit("vote ~ party:age", data=frame, family="binomial").summary()
+
+
 def test_an_offset_reaches_predictions():
     X, y = simple_problem("poisson")
     model = bs.fit(X, y, family="poisson", offset=np.zeros(len(X)))

@@ -67,5 +67,16 @@ def describe_data(schema: Schema, n_rows: int, n_dropped: int) -> tuple[str, ...
     return tuple(lines)
 
 
+def describe_references(schema: Schema, columns: Integers) -> tuple[str, ...]:
+    """A sentence on the levels that these columns' factors are compared with, if there are any."""
+    names = {schema.column_names[column] for column in columns}
+    references = [
+        f"{name}[{levels[0]}]"
+        for name, levels in schema.levels.items()
+        if len(levels) > 1 and f"{name}[{levels[1]}]" in names
+    ]
+    return (f"Levels are compared with {listed(references)}.",) if references else ()
+
+
 def _later_classes(schema: Schema) -> list[Any]:
     return list(schema.classes or ())[1:]

@@ -198,10 +198,11 @@ class Model(Predictor):
             with np.errstate(over="ignore"):
                 frame[_RATIO_NAMES[family]] = np.exp(frame["estimate"])
         facts = (*labels.describe_data(self.schema, self.n_rows, self.n_dropped), f"{quality}.")
+        lines = (*labels.describe_references(self.schema, self.fit["columns"]), IGNORES_SELECTION)
         return Printout(
             (
                 Section("Fitted model", facts),
-                Section("Coefficients, with 95% intervals", (IGNORES_SELECTION,), frame, rows=60),
+                Section("Coefficients, with 95% intervals", lines, frame, rows=60),
                 *warning_sections(self.warnings),
             )
         )
