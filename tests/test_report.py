@@ -67,6 +67,13 @@ def test_every_family_has_a_whole_report(family, report, unrendered):
     assert all(address.startswith(("#", "data:")) for address in page.addresses)
 
 
+def test_settings_say_what_none_means(report, unrendered):
+    page = report(bs.multipath_aic(*simple_problem("gaussian"), L=None, B=3, random_state=0))
+    assert "K default (up to 10)" in page.text
+    assert "L no limit" in page.text
+    assert not {"None", "block_length"} & set(page.pieces)
+
+
 def test_users_text_stays_text(report):
     X, y = simple_problem("binomial", columns=4)
     names = ["<script>a()</script>", r"$\cost{$ {{ 7 * 7 }}", "收入\x01", '"><i>&amp;']

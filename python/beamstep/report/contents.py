@@ -77,7 +77,7 @@ def contents(result: Result, held_out: dict[str, Any]) -> Contents:
         "" if schema is None else schema.response,
         getattr(result, "warnings", ()),
         {heading: blocks for heading, blocks in chapters.items() if blocks},
-        _settings(result),
+        _stated(_settings(result)),
     )
 
 
@@ -170,6 +170,16 @@ def _search(result: Result) -> Iterator[Block]:
         yield Section("Steps", table=result.forest.steps)
 
 
+def _stated(settings: dict[str, Any]) -> dict[str, Any]:
+    """None has a meaning for K and L, and otherwise marks an option that was not used."""
+    meanings = {"K": "default (up to 10)", "L": "no limit"}
+    return {
+        name: meanings[name] if value is None else value
+        for name, value in settings.items()
+        if value is not None or name in meanings
+    }
+
+
 def _settings(result: Result) -> dict[str, Any]:
     schema = getattr(result, "schema", None)
     settings: dict[str, Any] = {}
@@ -178,7 +188,6 @@ def _settings(result: Result) -> dict[str, Any]:
         for name, terms in (("force", schema.forced), ("exclude", schema.excluded)):
             settings[name] = ", ".join(schema.term_names[term] for term in terms) or None
         settings["offset"] = schema.offset_column or ("given" if schema.has_offset else None)
-        settings = {name: value for name, value in settings.items() if value is not None}
     match result:
         case MultiPathResult() | Stability() | Forest():
             return settings | result.settings
