@@ -104,6 +104,8 @@ def test_other_formats(run):
         (CLEAN.replace("b", "a", 1), "Duplicate column names: 'a'"),
         (DATA.assign(id=DATA.index.map("P{}".format)).to_csv(index=False), "with --exclude"),
         (DATA.assign(b=DATA.b.map("{}%".format)).to_csv(index=False), "without units"),
+        (DATA.assign(b=["2020-01-31", "2020-02-29"] * 30).to_csv(index=False), "'b' holds dates"),
+        (DATA.assign(b=["1/31/20 9:30", "2/1/20"] * 30).to_csv(index=False), "'b' holds dates"),
         (CLEAN.replace(",y\n", ",Y\n"), "no column 'y'. It has 'a'"),
         (HEADER, "no rows"),
         ("", "no header"),
@@ -120,7 +122,7 @@ def test_a_doubtful_file_gets_one_line_that_names_the_cause(run, tmp_path, text,
     [
         ("select absent.csv --target y", "absent.csv"),
         ("select data.csv", "--target"),
-        ("select data.csv --target g", "--family binomial"),
+        ("select data.csv --target g", "--family binomial or multinomial."),
         ("select data.csv --target y --family cox", "--event"),
         ("select data.csv --target y --family poisson --event b", "--event goes with"),
         ("select data.csv --target y --sheet A", "no meaning"),
@@ -130,6 +132,8 @@ def test_a_doubtful_file_gets_one_line_that_names_the_cause(run, tmp_path, text,
         ("select data.csv --target y --models link.csv", "overwrite an input"),
         ("select data.csv --target y --save m --models m", "overwrite the file of --save"),
         ("select data.csv --target y --save nowhere/m", "folder that exists"),
+        ("select data.csv --target y --models m.xlsx", "writes CSV. Name the file m.csv"),
+        ("predict m data.csv -o p.parquet", "--output writes CSV"),
         ("predict data.csv data.csv", "not a saved result"),
         ("predict m data.csv -o data.csv", "overwrite an input"),
     ],
@@ -183,12 +187,23 @@ def test_options_reach_the_search(run):
     assert_allclose(predicted.prediction, expected.predict(data, model_index=0))
 
 
+def test_dates_and_codes_with_gaps_can_be_factors(run):
+    data = DATA.assign(
+        day=pd.to_datetime(["2020-01-31", "2020-02-29"] * 30), code=[1, 2, None] * 20
+    )
+    data.to_excel("rows.xlsx", index=False)
+    line = "select rows.xlsx --target y --missing drop --force code --save m --factor code"
+    assert_fails(run(*line.split()), "'day' holds dates")
+    assert run(*line.split(), "day", *QUICK)[0] == 0
+    assert "code[2]" in bs.load("m").model(0).coef
+
+
 def test_predict_needs_only_the_columns_in_use_and_keeps_identifiers(run):
     formula = "y ~ poly(a, 2) + g + b"
     run("select", "data.csv", "--formula", formula, "--exclude", "b", "--save", "m", *QUICK)
     new = DATA[["g", "a"]][:3].assign(id=["007", "008", "=1+1"])
     new.assign(a=new.a.mask(new.id == "008")).to_csv("new.csv", index=False)
-    assert_fails(run("predict", "m", "new.csv"), "'a'")
+    assert_fails(run("predict", "m", "new.csv"), "Line 3 has no value for 'a'")
     assert (
         run("predict", "m", "new.csv", "--keep", "id", "--missing", "blank", "-o", "p.csv")[0] == 0
     )

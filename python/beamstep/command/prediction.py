@@ -8,6 +8,7 @@ import pandas as pd
 
 from beamstep.command.reading import FileOptions, check_no_totals, check_text, read_file
 from beamstep.command.writing import check_outputs, in_command_terms, write_csv
+from beamstep.inputs.arguments import listing
 from beamstep.inputs.tables import check_unique
 from beamstep.results.multipath import MultiPathResult
 from beamstep.results.plausible import PlausibleModels
@@ -31,7 +32,14 @@ def run_predict(arguments: Namespace) -> None:
     check_no_totals(frame)
     check_text(frame[[name for name in required if name not in text]])
 
-    rows = frame.dropna(subset=required) if arguments.missing == "blank" else frame
+    rows = frame.dropna(subset=required)
+    if len(rows) < len(frame) and arguments.missing != "blank":
+        line = frame.index.difference(rows.index)[0]
+        gaps = [name for name in required if pd.isna(frame.at[line, name])]
+        raise ValueError(
+            f"Line {line} has no value for {listing(gaps)}. Fill the gaps, or pass --missing blank "
+            "to leave such rows unpredicted."
+        )
     with in_command_terms(rows.index):
         columns = _predictions(predictor, rows, arguments.offset)
     check_unique([*keep, *columns], "output column")

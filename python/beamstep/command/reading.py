@@ -26,6 +26,7 @@ MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50  # rows
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
+_DATE = re.compile(r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/]\d\d?[-/](\d\d){1,2})([ T]\d\d?:\d\d.*)?")
 
 
 @dataclass(frozen=True)
@@ -225,6 +226,12 @@ def check_text(frame: Any) -> None:
         numbers = [text for text in counts.index if NUMBER_TEXT.fullmatch(text)]
         if 2 * counts[numbers].sum() > len(values):
             raise ValueError(_numbers_message(name, values, values.isin(numbers)))
+        dates = [text for text in counts.index if _DATE.fullmatch(text)]
+        if 2 * counts[dates].sum() > len(values):
+            raise ValueError(
+                f"Column {name!r} holds dates, such as {dates[0]!r}. Convert them to numbers, such "
+                "as days, or use --exclude. To make each date a category, use --factor."
+            )
         spelling: dict[str, str] = {}
         for text in counts.index:
             folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".,;")

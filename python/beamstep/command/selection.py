@@ -44,7 +44,9 @@ def run_select(arguments: Namespace) -> None:
     named = [given[role] for role in roles if given[role] is not None] + (arguments.factor or [])
     is_wanted = _named_in(arguments.formula) if arguments.formula else arguments.target.__eq__
     frame = read_file(arguments.file, FileOptions.of(arguments), is_wanted, named)
-    frame = frame.astype(dict.fromkeys(arguments.factor or (), "category"))
+    for name in arguments.factor or ():
+        codes = frame[name]  # a gap makes whole numbers floats, and the level 2 would be "2.0"
+        frame[name] = (codes.convert_dtypes() if codes.dtype == float else codes).astype("category")
     check_no_totals(frame)
 
     for role in ("strata", "clusters"):

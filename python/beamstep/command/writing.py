@@ -7,12 +7,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from beamstep.command.reading import EXCEL_SUFFIXES, PARQUET_SUFFIXES
 from beamstep.files import replacing
 
 _FORMULA_START = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n]")
 _NUMBER = re.compile(r"[-+]?\d+\.?\d*(e[-+]?\d+)?")
+_TABLES = ("models", "stability", "output")  # the options that write CSV
 # The library's words for its arguments, and the command's.
 _WORDING = {
+    r"\b(family='\w+') or '(\w+)'": r"\1 or \2",
     r"\b(family|missing|criterion|resampling)='(\w+)'": r"--\1 \2",
     r"\b(ebic_gamma|resample_fraction|block_length|n_jobs)\b": lambda found: (
         f"--{found[0].replace('_', '-')}"
@@ -40,6 +43,8 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path]) ->
                 raise ValueError(f"--{option} {path} would overwrite {role}. Choose another name.")
         if path.is_dir() or not path.resolve().parent.is_dir():
             raise ValueError(f"--{option} {path} must name a file in a folder that exists.")
+        if option in _TABLES and path.suffix.lower() in (*EXCEL_SUFFIXES, *PARQUET_SUFFIXES):
+            raise ValueError(f"--{option} writes CSV. Name the file {path.with_suffix('.csv')}.")
         taken[path] = f"the file of --{option}"
 
 
