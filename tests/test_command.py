@@ -14,6 +14,9 @@ import beamstep as bs
 from beamstep.command import main
 from beamstep.inputs.response import FAMILIES
 
+# pandas calls its workbook reader in a way that the reader has deprecated.
+pytestmark = pytest.mark.filterwarnings("ignore:The default load_merged_cells:DeprecationWarning")
+
 RANDOM = np.random.default_rng(5)
 DATA = pd.DataFrame(RANDOM.normal(size=(60, 3)).round(3), columns=["a", "b", "größe"])
 DATA["g"] = RANDOM.choice(["None", "some", "x, y"], 60)

@@ -38,6 +38,7 @@ REPEATS = "A weight is not a repeat: rows are resampled, and the criterion count
         f"check_sample_weight_equivalence_on_{kind}_data": REPEATS for kind in ("dense", "sparse")
     },
 )
+@pytest.mark.filterwarnings("ignore:No features were selected")  # one check fits pure noise
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
