@@ -274,7 +274,7 @@ def test_what_cannot_be_done_is_refused_before_a_chunk_is_read(call, message):
     ("column", "value", "message"),
     [
         ("x1", np.nan, r"rows 250 to 349: Missing values \(NaN\) in 'x1', first at row 321"),
-        ("x2", np.inf, "Infinite values in 'x2', first at row 321"),
+        ("x2", np.inf, r"Infinite values \(inf\) in 'x2', first at row 321"),
         ("y", np.nan, "in 'y'.* first at row 321"),
         ("w", -1, "must not be negative, but row 321"),
     ],

@@ -210,8 +210,8 @@ def test_new_rows_are_matched_by_name_and_need_only_the_columns_in_use():
     [
         (FRAME.drop(columns="b"), None, "no column 'b'"),
         (FRAME.assign(g="new"), None, "'g' has the level 'new'"),
-        (FRAME.assign(g=None), None, r"NaN.*'g\[y\]'"),
-        (FRAME.assign(a=np.inf), None, "Infinite values in 'a'"),
+        (FRAME.assign(g=None), None, r"NaN.*'g', first"),
+        (FRAME.assign(a=np.inf), None, r"Infinite values \(inf\) in 'a'.*Correct them"),
         (FRAME.assign(a="text"), None, "'a' must hold real numbers"),
         (X, None, "3 columns.*fitted to 4"),
         (FRAME, Y, "without offset"),
@@ -247,8 +247,8 @@ def with_text(values):
     ("given", "message"),
     [
         ({"X": changed(X, (4, 1), np.nan)}, r"NaN\) in 'x1', first at row 4"),
-        ({"X": changed(X, (5, 2), np.inf)}, "Infinite values in 'x2', first at row 5"),
-        ({"X": changed(X, (5, 2), np.inf), "missing": "drop"}, "Infinite values in 'x2'"),
+        ({"X": changed(X, (5, 2), np.inf)}, r"Infinite values \(inf\) in 'x2', first at row 5"),
+        ({"X": changed(X, (5, 2), np.inf), "missing": "drop"}, r"Infinite values \(inf\) in 'x2'"),
         ({"X": np.ma.masked_equal(X, 3)}, "NaN"),
         ({"X": FRAME.assign(a=np.nan), "missing": "drop"}, "Every row.*'a'"),
         ({"X": X[:, 0]}, "two dimensions"),

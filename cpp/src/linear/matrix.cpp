@@ -5,16 +5,25 @@
 #endif
 
 namespace beamstep::detail {
+namespace {
+
+// Touching fresh memory in small pages costs more than copying into it, so large blocks ask for
+// huge pages, as NumPy's do.
+void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr std::size_t huge_page = std::size_t{2} << 20U;
+  if (std::align(huge_page, huge_page, start, bytes)) {
+    madvise(start, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+  }
+#endif
+}
+
+}  // namespace
 
 // Aligned by hand: glibc seldom reuses aligned blocks, so memory would grow with each draw.
-// Touching fresh memory in small pages costs more than copying into it, so a block that would fill
-// half of a huge page asks for one, as NumPy's large blocks do.
 void Matrix::allocate(Index values) {
-  constexpr std::size_t huge_page = std::size_t{2} << 20U;
-  const std::size_t needed = static_cast<std::size_t>(values) * sizeof(double);
-  const std::size_t huge_bytes = (needed + huge_page / 2) / huge_page * huge_page;
-  const std::size_t alignment = huge_bytes > 0 ? huge_page : line * sizeof(double);
-  const std::size_t bytes = std::max(needed, huge_bytes);
+  constexpr std::size_t alignment = line * sizeof(double);
+  const std::size_t bytes = static_cast<std::size_t>(values) * sizeof(double);
   std::size_t space = bytes + alignment;
   storage_.reset();
   capacity_ = 0;
@@ -22,9 +31,7 @@ void Matrix::allocate(Index values) {
   void* start = storage_.get();
   values_ = static_cast<double*>(std::align(alignment, bytes, start, space));
   capacity_ = values;
-#ifdef MADV_HUGEPAGE
-  if (huge_bytes > 0) madvise(values_, huge_bytes, MADV_HUGEPAGE);
-#endif
+  prefer_huge_pages(values_, bytes);
 }
 
 }  // namespace beamstep::detail

@@ -82,9 +82,8 @@ class Columns:
             into, values, label = places.pop(name), table.column(name), f"Column {name!r}"
             if name in self.levels:
                 levels = self.levels[name]
-                wanted_levels = (coded_levels(levels).start + within[into]).tolist()
-                place_of = dict(zip(wanted_levels, into, strict=True))
-                write_indicators(matrix, place_of, level_codes(values, levels, label), len(levels))
+                coded = coded_levels(levels).start + within[into]
+                write_indicators(matrix, np.array(into), coded, level_codes(values, levels, label))
             else:
                 matrix[:, into] = as_numbers(values, label)[:, None]
         numeric = [(name, place) for name, into in places.items() for place in into]

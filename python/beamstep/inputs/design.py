@@ -60,6 +60,14 @@ class Schema:
         """Each factor's levels, the reference first."""
         return dict(self.encoder.levels)
 
+    @cached_property
+    def _source_names(self) -> Sequence[str]:
+        """By column, what the user calls it: a factor's indicators all have the factor's name."""
+        if isinstance(self.encoder, Formula):
+            return self.column_names
+        names = zip(self.encoder.names, self.encoder.widths(), strict=True)
+        return [name for name, width in names for _ in range(width)]
+
     def required(self, columns: ArrayLike) -> list[str]:
         """The columns that new rows must have to give these columns of the design."""
         names = self.encoder.required(np.asarray(columns, dtype=np.intp))
@@ -70,12 +78,13 @@ class Schema:
     ) -> tuple[Floats, Floats | None]:
         """Return the matrix and the offset of new rows.
 
-        With `columns`, the matrix has just those, in that order, and X needs only their sources.
+        With distinct `columns`, the matrix has just those, in that order, and X needs only their
+        sources.
         """
         table = as_table(X)
         rows = np.arange(len(table))
         wanted = None if columns is None else np.asarray(columns, dtype=np.intp)
-        names = self.column_names if wanted is None else [self.column_names[at] for at in wanted]
+        names = self._source_names if wanted is None else [self._source_names[at] for at in wanted]
         matrix = self.encoder.encode(table, wanted)
         check_finite(matrix, names, rows, "Fill them, or remove those rows.")
         total = self.encoder.offset(table, rows) if isinstance(self.encoder, Formula) else None

@@ -27,6 +27,10 @@ from beamstep.inputs.transforms import (
 from beamstep.inputs.variables import Levels
 
 _STRING_OR_QUOTED_NAME = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|`([^`]*)`""")
+_FROM_R = {
+    "factor": "Write C(column) to make a factor.",
+    "strata": "A Cox model has one baseline hazard here. Force the column in as a factor instead.",
+}
 
 
 @dataclass(frozen=True)
@@ -160,12 +164,19 @@ class _Resolver(ast.NodeTransformer):
         function = ast.unparse(node.func)
         if function == "Q" and node.args and isinstance(node.args[0], ast.Constant):
             return self.column(str(node.args[0].value))
+        if function in _FROM_R and function not in _caller_scope():
+            raise ValueError(f"Formulas have no {function}(). {_FROM_R[function]}")
         if function not in OWN_NAMES:
             node.func = self.visit(node.func)
         node.args = [self.visit(argument) for argument in node.args]
         for word in node.keywords:
             word.value = self.setting(word.value)
         return node
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        if isinstance(node.op, ast.BitXor):
+            raise ValueError(f"In {ast.unparse(node)!r}, write a power as **, as in I(age**2).")
+        return self.generic_visit(node)
 
     def setting(self, node: ast.expr) -> Any:
         """Only a keyword, such as knots=, takes a list of the caller's: rows come from the data."""

@@ -319,8 +319,7 @@ def _block(variable: Expression, coded: range, values: Any) -> Floats:
     name = f"Column {variable.name!r}"
     if variable.levels is not None:
         block = np.zeros((len(values), len(coded)), order="F")
-        places = {level: place for place, level in enumerate(coded)}
         codes = level_codes(values, variable.levels, name)
-        write_indicators(block, places, codes, len(variable.levels))
+        write_indicators(block, np.arange(len(coded)), np.array(coded), codes)
         return block
     return as_numbers(values, name).reshape(len(values), variable.width)

@@ -43,15 +43,17 @@ def complete_rows(holes: Mapping[str, Mask], rows: Rows, policy: str) -> Mask:
 
 
 def check_finite(matrix: Floats, names: Sequence[str], rows: Rows, remedy: str) -> None:
+    """`remedy` is for missing values. Columns that share a name are reported once."""
     finite = np.isfinite(matrix)
     if finite.all():
         return
     columns = np.flatnonzero(~finite.all(axis=0))
-    kinds = {"Missing values (NaN)": np.isnan, "Infinite values": np.isinf}
+    kinds = {"Missing values (NaN)": np.isnan, "Infinite values (inf)": np.isinf}
     found = []
     for kind, test in kinds.items():
         wrong = test(matrix[:, columns])
         if wrong.any():
-            where = listing(names[column] for column in columns[wrong.any(axis=0)])
+            where = listing(dict.fromkeys(names[column] for column in columns[wrong.any(axis=0)]))
             found.append(f"{kind} in {where}, first at row {rows[wrong.any(axis=1).argmax()]}.")
-    raise ValueError(" ".join([*found, remedy])) from None
+            found.append(remedy if test is np.isnan else "Correct them, or remove those rows.")
+    raise ValueError(" ".join(found)) from None

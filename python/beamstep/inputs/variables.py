@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -174,15 +173,14 @@ def level_codes(values: Any, levels: Levels, name: str, what: str = "level") -> 
     return np.asarray(np.array([*(position[label] for label in labels), -1], np.intp)[codes])
 
 
-def write_indicators(zeros: Floats, places: Mapping[int, int], codes: Rows, count: int) -> None:
-    """Mark the rows of each level in its column: `places` maps some of `count` levels to those."""
-    column_of = np.full(count + 1, -1)
-    column_of[list(places)] = list(places.values())
-    columns = column_of[codes]
+def write_indicators(zeros: Floats, places: Rows, levels: Rows, codes: Rows) -> None:
+    """Make the columns `places` the indicators of these distinct levels."""
+    place_of = np.full(max(levels.max(), codes.max(initial=0)) + 2, -1)
+    place_of[levels] = places
+    columns = place_of[codes]
     rows = np.flatnonzero(columns >= 0)
     zeros[rows, columns[rows]] = 1
-    if len(missing := np.flatnonzero(codes < 0)):
-        zeros[missing[:, None], list(places.values())] = np.nan
+    zeros[np.flatnonzero(codes < 0)[:, None], places] = np.nan
 
 
 def coded_levels(levels: Levels, full: bool = False) -> range:
