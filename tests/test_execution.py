@@ -158,6 +158,15 @@ def test_other_threads_run_during_a_search():
     assert np.diff(ticks).max() < (ticks[-1] - ticks[0]) / 2
 
 
+def test_wide_draws_are_the_same_in_either_memory_order():
+    X, y = simple_problem("gaussian", rows=70, columns=450)
+    by_rows, by_columns = (
+        bs.stability(np.asarray(X, order=order), y, K=3, L=5, B=12, random_state=0).scores
+        for order in "CF"
+    )
+    assert_array_equal(by_rows, by_columns)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
 def test_wide_data_never_forms_its_whole_gram_matrix():
     printed = run_python("""

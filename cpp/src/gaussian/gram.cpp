@@ -26,16 +26,15 @@ void Gram::begin(const Sample& sample, const Plan& plan) {
   reduced_.reset();
   whole_ = sample.known_products || whole_is_cheaper(size - 2, problem_.terms().count(), plan);
   diagonal_.assign_zero(size);
-  batches_.clear();
+  fetched_.clear();
   if (whole_) {
-    Matrix& products = batches_.emplace_back();
     if (sample.known_products) {
-      products.assign(*sample.known_products);
+      products_.assign(*sample.known_products);
     } else {
-      cross_products(sample, sequence(0, size), monitor_, products);
+      cross_products(sample, sequence(0, size), monitor_, products_);
     }
-    columns_ = products.pointers();
-    for (int j = 0; j < size; ++j) diagonal_(j) = products(j, j);
+    columns_ = products_.pointers();
+    for (int j = 0; j < size; ++j) diagonal_(j) = products_(j, j);
     bytes_ = sizeof(double) * static_cast<double>(length()) * size;
     return;
   }
@@ -61,11 +60,17 @@ void Gram::fetch(std::vector<int> columns) {
 }
 
 void Gram::add_batch(const std::vector<int>& columns, double* squares) {
-  bytes_ += sizeof(double) * static_cast<double>(length()) * count_of(columns);
-  monitor_.require_memory(bytes_, "use a smaller L or width, delta, or K or max_size");
-  Matrix& batch = batches_.emplace_back();
+  const double batch_bytes = sizeof(double) * static_cast<double>(length()) * count_of(columns);
+  bytes_ += batch_bytes;
+  monitor_.require_memory(bytes_ + batch_bytes,
+                          "use a smaller L or width, delta, or K or max_size");
+  Matrix batch;
   products_with_all(*sample_, columns, monitor_, batch, squares);
-  for (int j = 0; j < count_of(columns); ++j) columns_[columns[j]] = batch.column(j);
+  for (int j = 0; j < count_of(columns); ++j) {
+    double* column = fetched_.take();
+    std::copy_n(batch.column(j), length(), column);
+    columns_[columns[j]] = column;
+  }
 }
 
 double Gram::operator()(int first, int second) const {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "linear/shelf.hpp"
 #include "problem/sample.hpp"
 #include "search/scorer.hpp"
 
@@ -14,7 +15,8 @@ namespace beamstep::detail {
 /// Forms the whole matrix where that is cheaper, and otherwise only the columns asked for.
 class Gram {
  public:
-  Gram(const Problem& problem, Monitor monitor) : problem_(problem), monitor_(std::move(monitor)) {}
+  Gram(const Problem& problem, Monitor monitor)
+      : problem_(problem), monitor_(std::move(monitor)), fetched_(length()) {}
 
   /// The columns of the intercept, the response and the forced terms are there from the start.
   void begin(const Sample& sample, const Plan& plan);
@@ -40,7 +42,8 @@ class Gram {
   Monitor monitor_;
   const Sample* sample_ = nullptr;
   bool whole_ = false;
-  std::vector<Matrix> batches_;
+  Matrix products_;  // if whole
+  Shelf fetched_;
   std::vector<const double*> columns_;
   std::vector<Matrix> term_blocks_;
   Matrix diagonal_;

@@ -88,25 +88,35 @@ void renew_response(const Sample& rows, const Regression& regression, const Resi
   residuals.magnitude[response] = 30 * squares + 0.03 * std::sqrt(squares * norm);
 }
 
-double bound_gains(const Residuals& residuals, int response, const double* open, Index first,
-                   Index last, double* gains) {
+// If each of width + 1 runs of columns has one that gains so much, none that gains less can
+// survive.
+SureGains bound_gains(const Residuals& residuals, int response, const double* open, Index length,
+                      double width, double* gains) {
   const Residuals at = residuals;
   const Packet response_magnitude = at.magnitude[response];
-  Packet surest = 0.0;
-  for (Index j = first; j < last; j += lanes) {
-    const Packet variance = load(at.variance + j);
-    const Packet covariance = load(at.covariance + j);
-    const Packet magnitude = load(at.magnitude + j);
-    const Mask available = (load(open + j) > 0.0) & (magnitude > 0.0);
-    const Mask sound = variance > magnitude * suspect_variance;
-    const Packet slope = covariance / variance;
-    const Packet gain = slope * covariance;
-    const Packet error =
-        multiply_add(slope * slope, magnitude, response_magnitude) * rounding_margin;
-    surest = max(surest, select(available & sound, gain - error, 0.0));
-    store(gains + j, select(available, select(sound, gain + error, infinity), -1.0));
+  const Index lines = length / line;
+  const Index runs = static_cast<double>(lines) > 2 * width ? static_cast<Index>(width) + 1 : 1;
+  SureGains sure{0, runs > 1 ? infinity : 0};
+  for (Index run = 0, j = 0; run < runs; ++run) {
+    Packet surest = 0.0;
+    for (const Index last = runs > 1 ? lines * (run + 1) / runs * line : length; j < last;
+         j += lanes) {
+      const Packet variance = load(at.variance + j);
+      const Packet covariance = load(at.covariance + j);
+      const Packet magnitude = load(at.magnitude + j);
+      const Mask available = (load(open + j) > 0.0) & (magnitude > 0.0);
+      const Mask sound = variance > magnitude * suspect_variance;
+      const Packet slope = covariance / variance;
+      const Packet gain = slope * covariance;
+      const Packet error =
+          multiply_add(slope * slope, magnitude, response_magnitude) * rounding_margin;
+      surest = max(surest, select(available & sound, gain - error, 0.0));
+      store(gains + j, select(available, select(sound, gain + error, infinity), -1.0));
+    }
+    const double own = largest(surest);
+    sure = {std::max(sure.best, own), std::min(sure.beyond_width, own)};
   }
-  return largest(surest);
+  return sure;
 }
 
 }  // namespace beamstep::detail

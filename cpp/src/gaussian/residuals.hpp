@@ -51,10 +51,15 @@ void eliminate(const Gram& gram, int pivot, int response, const Residuals& befor
 void renew_response(const Sample& rows, const Regression& regression, const Residuals& residuals,
                     const Monitor& monitor);
 
-/// Writes an upper bound on the fall in RSS from adding each column from `first` to `last` where
-/// `open` is positive: infinite for a suspect variance, and -1 elsewhere. Returns a lower bound on
-/// the largest fall.
-double bound_gains(const Residuals& residuals, int response, const double* open, Index first,
-                   Index last, double* gains);
+/// Falls in the RSS that adding one column is sure to reach.
+struct SureGains {
+  double best;
+  double beyond_width;  ///< by more columns than a frontier holds; 0 if that was not worth finding
+};
+
+/// Writes an upper bound on the fall in RSS from adding each column where `open` is positive:
+/// infinite for a suspect variance, and -1 elsewhere. `width` is the frontier's.
+SureGains bound_gains(const Residuals& residuals, int response, const double* open, Index length,
+                      double width, double* gains);
 
 }  // namespace beamstep::detail

@@ -23,6 +23,7 @@ LeastSquaresScorer::LeastSquaresScorer(const Problem& problem, const Monitor& mo
       response_(problem.response_column()),
       monitor_(monitor),
       gram_(problem, monitor),
+      rows_(gram_.length()),
       workspaces_(monitor.threads()) {
   for (const int term : problem.terms().candidates()) {
     if (problem.terms().columns_of(term).size() > 1) wide_terms_.push_back(term);
@@ -40,9 +41,7 @@ Dimensions LeastSquaresScorer::begin(const Sample& sample, const Plan& plan) {
   if (plan.is_reported && static_cast<double>(sample.size()) * steps_ * steps_ <= 1e4) {
     tolerated_growth_ = coefficient_growth_ = 30;
   }
-  const Index root_rows = count_of(problem_.terms().forced_columns()) + 1;
-  if (rows_.empty()) rows_.emplace_back();
-  rows_[0].reshape(gram_.length(), root_rows);
+  rows_.clear();
   row_bytes_ = 0;
   residuals_[0].reshape(gram_.length(), 3);
   first_node_[0] = 0;
@@ -53,8 +52,8 @@ Dimensions LeastSquaresScorer::begin(const Sample& sample, const Plan& plan) {
   const int intercept = problem_.intercept_column();
   follow_links(-1, workspace.chain);
   start_residuals(gram_, response_, residuals);
-  eliminate(gram_, intercept, response_, residuals, residuals, rows_[0].column(), workspace.chain);
-  links_.assign(1, {rows_[0].column(), intercept, -1, 1});
+  links_.assign(1, {rows_.take(), intercept, -1, 1});
+  eliminate(gram_, intercept, response_, residuals, residuals, links_[0].row, workspace.chain);
 
   if (residuals.variance[response_] * benign_growth > std::abs(residuals.magnitude[response_])) {
     const double weight = gram_(intercept, intercept);
@@ -72,7 +71,7 @@ Child LeastSquaresScorer::start(const Penalty& penalty) {
   Child root = score_block(forced, penalty, workspace);
   if (root.verdict == Verdict::bounded) root = score_exactly(forced, penalty, workspace);
   if (root.verdict != Verdict::scored) return root;
-  for (int a = 1; a < root.rank; ++a) links_.push_back({rows_[0].column(a), -1, a - 1, a + 1});
+  for (int a = 1; a < root.rank; ++a) links_.push_back({rows_.take(), -1, a - 1, a + 1});
   enter(forced, root.rank - 1, workspace.residuals, 1, workspace);
   last_link_.assign(1, root.rank - 1);
   return root;
@@ -99,15 +98,12 @@ double LeastSquaresScorer::begin_step(const Tree& tree) {
   monitor_.require_memory(gram_.bytes() + row_bytes_ + 6 * sizeof(double) * length * (last - first),
                           "use a smaller L or width, delta, or K or max_size");
   fetch_columns(tree);
-  if (count_of(rows_) == size) rows_.emplace_back();
-  rows_[size].reshape(gram_.length(), rows);
   residuals_[size % 2].reshape(gram_.length(), 3 * Index{last - first});
   first_node_[size % 2] = first;
-  Index row = 0;
   for (int node = first; node < last; ++node) {
     int previous = last_link_[tree.nodes[node].parent];
     for (int a = 0; a < gained(node); ++a) {
-      links_.push_back({rows_[size].column(row++), -1, previous, links_[previous].depth + 1});
+      links_.push_back({rows_.take(), -1, previous, links_[previous].depth + 1});
       previous = count_of(links_) - 1;
     }
     last_link_.push_back(previous);
@@ -226,6 +222,31 @@ void LeastSquaresScorer::propose(int worker, const Tree& tree, const Request& re
   }
 }
 
+// A child must come near the best of its siblings, be within the width, and stay under the ceiling.
+double LeastSquaresScorer::least_useful_gain(const Request& request, double penalty, SureGains sure,
+                                             Workspace& workspace) const {
+  const Residuals at = workspace.residuals;
+  if (penalty == infinity || !(at.magnitude[response_] < infinity)) return 0;
+  const double squares = at.variance[response_];
+  // The RSS that scores `margin` above a gain. exp(x) <= 1 + x + x^2 up to x = 1.
+  const auto above = [&](double gain, double margin) {
+    const double x = margin / likelihood_.dimensions().observations;
+    return std::max(squares - gain, likelihood_.floor()) * (x <= 1 ? 1 + x + x * x : std::exp(x));
+  };
+  double limit = above(sure.best, request.window);
+  if (sure.beyond_width > 0) {
+    const double score =
+        likelihood_.minus_two_log_likelihood(squares - sure.beyond_width) + penalty;
+    limit = std::min(limit, above(sure.beyond_width, 2 * request.penalty.tie(score)));
+  }
+  if (workspace.ceiling != request.ceiling - penalty) {
+    workspace.ceiling = request.ceiling - penalty;
+    workspace.ceiling_squares = likelihood_.squares_at(workspace.ceiling);
+  }
+  limit = std::min(limit, workspace.ceiling_squares);
+  return std::max(0.0, squares - limit * (1 + rounding_margin));
+}
+
 // The single-column terms are compared on the scale of the RSS, and only those that pass are
 // worth a logarithm.
 void LeastSquaresScorer::propose_columns(const Request& request, Workspace& workspace,
@@ -248,40 +269,12 @@ void LeastSquaresScorer::propose_columns(const Request& request, Workspace& work
   const Residuals at = workspace.residuals;
   double* gains = workspace.gains.column();
   set_open(request.blocked, 0);
-  // A child can't survive below one sure child from each of more runs than the width holds.
-  const Index lines = gram_.length() / line;
-  const Index runs = static_cast<double>(lines) > 2 * width_ ? static_cast<Index>(width_) + 1 : 1;
-  double surest = 0;
-  double outnumbering = runs > 1 ? infinity : 0;
-  for (Index run = 0; run < runs; ++run) {
-    const double own =
-        bound_gains(at, response_, workspace.open.column(), line * (lines * run / runs),
-                    line * (lines * (run + 1) / runs), gains);
-    surest = std::max(surest, own);
-    outnumbering = std::min(outnumbering, own);
-  }
+  const SureGains sure =
+      bound_gains(at, response_, workspace.open.column(), gram_.length(), width_, gains);
   set_open(request.blocked, 1);
 
   const double squares = at.variance[response_];
-  double least_gain = 0;
-  if (penalty < infinity && at.magnitude[response_] < infinity) {
-    // The RSS that scores `margin` above a gain. exp(x) <= 1 + x + x^2 up to x = 1.
-    const auto above = [&](double gain, double margin) {
-      const double x = margin / likelihood_.dimensions().observations;
-      return std::max(squares - gain, likelihood_.floor()) * (x <= 1 ? 1 + x + x * x : std::exp(x));
-    };
-    double near_best = above(surest, request.window);
-    if (outnumbering > 0) {
-      const double best = likelihood_.minus_two_log_likelihood(squares - outnumbering) + penalty;
-      near_best = std::min(near_best, above(outnumbering, 2 * request.penalty.tie(best)));
-    }
-    if (workspace.ceiling != request.ceiling - penalty) {
-      workspace.ceiling = request.ceiling - penalty;
-      workspace.ceiling_squares = likelihood_.squares_at(workspace.ceiling);
-    }
-    const double limit = std::min(near_best, workspace.ceiling_squares);
-    least_gain = std::max(0.0, squares - limit * (1 + rounding_margin));
-  }
+  const double least_gain = least_useful_gain(request, penalty, sure, workspace);
   const auto passes = [&](Packet gain) { return gain >= least_gain; };
   for_each_where(gains, gram_.length(), passes, [&](int j) {
     Child child;

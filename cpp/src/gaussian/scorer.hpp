@@ -8,6 +8,7 @@
 #include "gaussian/likelihood.hpp"
 #include "gaussian/regression.hpp"
 #include "gaussian/residuals.hpp"
+#include "linear/shelf.hpp"
 #include "search/scorer.hpp"
 
 namespace beamstep::detail {
@@ -53,6 +54,8 @@ class LeastSquaresScorer final : public Scorer {
   void fetch_columns(const Tree& tree);
   void visit(const Tree& tree, int node, Workspace& workspace);
   void enter(Span<int> columns, int gained, Residuals before, int first_link, Workspace& workspace);
+  double least_useful_gain(const Request& request, double penalty, SureGains sure,
+                           Workspace& workspace) const;
   void propose_columns(const Request& request, Workspace& workspace, std::vector<Child>& children);
   Child score_block(Span<int> columns, const Penalty& penalty, Workspace& workspace);
   Child score_exactly(Span<int> columns, const Penalty& penalty, Workspace& workspace);
@@ -70,7 +73,7 @@ class LeastSquaresScorer final : public Scorer {
   int steps_ = 0;
   double width_ = infinity;
 
-  std::vector<Matrix> rows_;  // by size
+  Shelf rows_;
   double row_bytes_ = 0;
   std::vector<Link> links_;
   std::vector<int> last_link_;  // by node

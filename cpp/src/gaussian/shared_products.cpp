@@ -27,6 +27,10 @@ int draws_that_share(const Problem& problem, int steps) {
   return draws;
 }
 
+bool prefers_rows(const Problem& problem, int together) {
+  return together > 1 || (problem.data().family == Family::gaussian && problem.columns() > 400);
+}
+
 std::vector<Matrix> shared_products(const Problem& problem,
                                     const std::vector<std::vector<int>>& counts,
                                     const Monitor& monitor) {

@@ -12,6 +12,10 @@ namespace beamstep::detail {
 /// How many draws are best taken together in a search of `steps` steps; 1 where that does not pay.
 int draws_that_share(const Problem& problem, int steps);
 
+/// Whether draws, that many together, gain from an x that lies by rows. Shared products pick
+/// scattered rows, and a wide search passes over its draw's rows many times.
+bool prefers_rows(const Problem& problem, int together);
+
 /// What Gram would compute for each draw, given its counts.
 std::vector<Matrix> shared_products(const Problem& problem,
                                     const std::vector<std::vector<int>>& counts,

@@ -56,7 +56,7 @@ class Likelihood {
     add_products(left, right, length(), tangent.curvature.column(pair), out, monitor);
   }
   /// Where a column's diagonal entry of H is a difference, the larger of its two parts, whose
-  /// rounding it inherits. Otherwise 0.
+  /// rounding it inherits. Otherwise 0. Only for families with one linear predictor.
   virtual double gross_information(const Tangent& /*tangent*/, const double* /*column*/) const {
     return 0;
   }

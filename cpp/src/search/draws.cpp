@@ -10,15 +10,14 @@ namespace {
 
 // Writes x by rows to `storage`.
 MatrixView copy_by_rows(const MatrixView& x, Matrix& storage, const Monitor& monitor) {
-  constexpr Index rows_at_once = 1 << 14;
+  constexpr Index side = 8 * line;  // of a tile that stays in the cache
   storage.reshape(x.rows * x.columns);
-  const Index tasks = (x.rows + rows_at_once - 1) / rows_at_once;
-  monitor.parallel_for(tasks, monitor.threads(), [&](Index task, int) {
-    monitor.check();
-    const Index last = std::min(x.rows, (task + 1) * rows_at_once);
-    for (Index first = task * rows_at_once; first < last; first += 8 * line) {
-      for (Index j = 0; j < x.columns; ++j) {
-        for (Index i = first; i < std::min(last, first + 8 * line); ++i) {
+  const Index bands = (x.rows + side - 1) / side;
+  monitor.parallel_for(bands, monitor.threads(), [&](Index band, int) {
+    for (Index first = 0; first < x.columns; first += side) {
+      if (first % (side * side) == 0) monitor.check();
+      for (Index i = band * side; i < std::min(x.rows, (band + 1) * side); ++i) {
+        for (Index j = first; j < std::min(x.columns, first + side); ++j) {
           storage(i * x.columns + j) = x(i, j);
         }
       }
@@ -40,11 +39,8 @@ void for_each_draw(const Problem& problem, const KeepRule& rule, const Scoring& 
   const auto rows = static_cast<Index>(problem.rows().size());
   const double cells = static_cast<double>(rows) * problem.columns();
   int together = last - first < 4 ? 1 : draws_that_share(problem, rule.steps);
-  // Shared products pick scattered rows, and a wide search passes over its draw's many times. Both
-  // are quick only when each row lies together.
-  const bool is_wide = data.family == Family::gaussian && problem.columns() > 400;
-  if ((together > 1 || is_wide) && data.x.column_stride != 1) {
-    if (last - first >= 10 &&
+  if (data.x.column_stride != 1 && prefers_rows(problem, together)) {
+    if (draw_count(draws) >= 10 &&
         monitor.has_memory(2 * sizeof(double) * static_cast<double>(data.x.rows) *
                            problem.columns())) {
       Matrix storage;
