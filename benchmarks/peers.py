@@ -26,7 +26,9 @@ def on_numbers(call, X, *arguments) -> Call:
 def stopped_in_time(code: str) -> str:
     """R code that runs in a fork, and is killed when it has taken too long."""
     return f"""job <- parallel::mcparallel({{ {code}; TRUE }})
-        if (is.null(parallel::mccollect(job, wait = FALSE, timeout = {LONGEST_SECONDS}))) {{
+        answer <- parallel::mccollect(job, wait = FALSE, timeout = {LONGEST_SECONDS})
+        stopifnot(is.null(answer) || isTRUE(answer[[1]]))
+        if (is.null(answer)) {{
             tools::pskill(job$pid, tools::SIGKILL)
             parallel::mccollect(job)
         }}"""
@@ -57,7 +59,7 @@ def leaps(X, y, size: int, method: str) -> Call | None:
 
 
 def lm_subsets(X, y) -> Call | None:
-    code = "lmSubsets::lmSubsets(X, drop(y))"
+    code = "library(lmSubsets); lmSubsets(X, drop(y))"
     return in_r("lmSubsets", stopped_in_time(code) if X.shape[1] >= 60 else code, X=X, y=y)
 
 
