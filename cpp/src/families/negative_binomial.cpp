@@ -57,6 +57,17 @@ class NegativeBinomial final : public Poisson {
     return grid;
   }
 
+  double least_loss_at(double theta) const override {
+    double loss = saturated_loss_;
+    if (theta == infinity) return loss;
+    const double alone = Stirling(theta).value;
+    for (const Tally& tally : tallies_) {
+      loss += tally.weight *
+              (0.5 * std::log1p(tally.count / theta) - Stirling(tally.count + theta).value + alone);
+    }
+    return loss;
+  }
+
   void use_expected_curvature(Tangent& tangent) const override {
     for (Index i = 0; i < rows_; ++i) {
       const double mu = tangent.extra(i);
@@ -183,13 +194,7 @@ class NegativeBinomial final : public Poisson {
           log_ratio((y + theta) * outer, (y - mu) * outer) * theta;
       losses = multiply_add(load(weights() + i), own, losses);
     }
-    double loss = sum(losses) + saturated_loss_ + theta * mean.above + mean.below;
-    const double alone = Stirling(theta).value;
-    for (const Tally& tally : tallies_) {
-      loss += tally.weight *
-              (0.5 * std::log1p(tally.count / theta) - Stirling(tally.count + theta).value + alone);
-    }
-    return loss;
+    return sum(losses) + least_loss_at(theta) + theta * mean.above + mean.below;
   }
 
   double saturated_loss_;  // of the Poisson likelihood

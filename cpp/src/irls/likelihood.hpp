@@ -86,6 +86,9 @@ class Likelihood {
   /// Where a model with that many coefficients may have several minima in the dispersion, a rising
   /// grid that comes near each.
   virtual std::vector<double> rival_dispersions(int /*unknowns*/) const { return {}; }
+  /// The saturated model's loss. As the dispersion rises this must fall, and the rest of the loss
+  /// must rise.
+  virtual double least_loss_at(double /*dispersion*/) const { return 0; }
   /// Replaces observed by expected curvature, for standard errors, where the two differ.
   virtual void use_expected_curvature(Tangent& /*tangent*/) const {}
 

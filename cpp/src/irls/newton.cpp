@@ -125,6 +125,9 @@ double Newton::change_by(Columns design, const Equations& equations) {
 // An exponential likelihood's curvature changes by a factor of about exp(reach) over the step, so
 // the promised gain is right to that factor, and the last step needs no evaluation.
 bool Newton::has_converged(const Point& at, const Equations& equations, double reach) const {
+  // A point of a profile is only compared with its neighbours.
+  if (at.tangent.dispersion.is_held)
+    return equations.decrement <= 1e-5 * likelihood_->total_weight();
   const double doubt =
       likelihood_->is_exponential() ? std::min(1.0, reach + equations.staleness) : 1;
   const double rounding = rounding_of(*likelihood_, at.tangent.loss);

@@ -4,14 +4,24 @@ namespace beamstep::detail {
 
 bool find_lower_minimum(const Likelihood& likelihood, Newton& newton, Columns design,
                         Solution& solution, std::vector<double>& coefficients) {
-  const std::vector<double> grid = likelihood.rival_dispersions(count_of(coefficients));
-  const int points = count_of(grid);
-  std::vector<std::vector<double>> fits(points);
-  std::vector<double> profile(points);
-  for (int j = 0; j < points; ++j) {
-    fits[j] = j == 0 ? coefficients : fits[j - 1];
-    profile[j] = newton.minimise_from(design, fits[j], {grid[j], true}).loss;
+  std::vector<double> grid = likelihood.rival_dispersions(count_of(coefficients));
+  if (grid.empty()) return false;
+  // No lower minimum lies where even the saturated model's loss is higher; nor beyond a point whose
+  // loss above the saturated one, which only rises, is too high already.
+  while (grid.size() > 1 && likelihood.least_loss_at(grid[1]) > solution.loss)
+    grid.erase(grid.begin());
+  const double room = solution.loss - likelihood.least_loss_at(grid.back());
+  std::vector<std::vector<double>> fits;
+  std::vector<double> profile;
+  for (const double dispersion : grid) {
+    fits.push_back(fits.empty() ? coefficients : fits.back());
+    const Solution held = newton.minimise_from(design, fits.back(), {dispersion, true});
+    profile.push_back(held.loss);
+    if (held.outcome == Outcome::converged &&
+        held.loss - likelihood.least_loss_at(dispersion) > room)
+      break;
   }
+  const int points = count_of(profile);
   bool improved = false;
   for (int j = 0; j < points; ++j) {
     if ((j > 0 && profile[j - 1] <= profile[j]) ||
