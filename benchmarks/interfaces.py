@@ -69,6 +69,21 @@ def interfaces() -> None:
     )
 
 
+def tables() -> None:
+    """The formula's frame also holds y, so pandas must gather its columns. Its parse is cached."""
+    header("20 forward steps on large tables", "Shape", "Array by column", "Frame", "Formula")
+    for shape in (Shape(100_000, 100, order="F"), Shape(500, 20_000, order="F")):
+        X, y = shape.draw()
+        frame = pd.DataFrame(X).add_prefix("x")
+        run = partial(bs.forward_stepwise, max_size=20)
+        calls = (
+            partial(run, X, y),
+            partial(run, frame, y),
+            partial(run, "y ~ .", data=frame.assign(y=y)),
+        )
+        row(shape, *(shown(seconds(call, budget=1.5)) for call in calls))
+
+
 def cells(problem: Problem, job: str, program: Path | None) -> list[str]:
     """The times in the header's order, once C++ and the functions agree on the best score."""
     functions = function_calls(problem, job)
