@@ -211,7 +211,7 @@ def test_new_rows_are_matched_by_name_and_need_only_the_columns_in_use():
         (FRAME.drop(columns="b"), None, "no column 'b'"),
         (FRAME.assign(g="new"), None, "'g' has the level 'new'"),
         (FRAME.assign(g=None), None, r"NaN.*'g', first"),
-        (FRAME.assign(a=np.inf), None, r"Infinite values \(inf\) in 'a'.*Correct them"),
+        (FRAME.assign(a=np.inf), None, r"Infinite values \(inf\) in 'a'.*Correct or remove"),
         (FRAME.assign(a="text"), None, "'a' must hold real numbers"),
         (X, None, "3 columns.*fitted to 4"),
         (FRAME, Y, "without offset"),

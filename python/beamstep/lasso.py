@@ -135,7 +135,7 @@ def refit_supports(
         )
         supports = [np.flatnonzero(row).tolist() for row in held[fittable]]
         used, fits = _core.refit_path(data, supports, control)
-        refits[np.ix_(fittable, np.insert(1 + used, 0, 0))] = fits[:, :, 0]
+        refits[fittable[:, None], np.insert(1 + used, 0, 0)] = fits[:, :, 0]
     return refits
 
 
@@ -186,7 +186,7 @@ def _solve(
 
 def _gram(x: Floats) -> Floats:
     rows = max(256, _WORK_AT_ONCE // x.shape[1] ** 2)
-    gram = x[:rows].T @ x[:rows]
+    gram: Floats = x[:rows].T @ x[:rows]
     for first in range(rows, len(x), rows):
         gram += x[first : first + rows].T @ x[first : first + rows]
     return gram

@@ -45,7 +45,7 @@ def family_metrics(
         ranking = {"log_loss": mean_loss, "auc": auc(observed, predicted)}
         return ranking | confusion(observed, predicted, 0.5)
     if family == "multinomial":
-        accuracy = observed.mean(predicted.argmax(axis=1) == observed.y)
+        accuracy = observed.mean((predicted.argmax(axis=1) == observed.y).astype(np.float64))
         return {"log_loss": mean_loss, "accuracy": accuracy}
     return {"deviance": mean_loss, "rmse": loss("gaussian", observed, predicted) ** 0.5}
 

@@ -48,12 +48,13 @@ def check_finite(matrix: Floats, names: Sequence[str], rows: Rows, remedy: str) 
     if finite.all():
         return
     columns = np.flatnonzero(~finite.all(axis=0))
-    kinds = {"Missing values (NaN)": np.isnan, "Infinite values (inf)": np.isinf}
     found = []
-    for kind, test in kinds.items():
-        wrong = test(matrix[:, columns])
+    for kind, wrong, advice in (
+        ("Missing values (NaN)", np.isnan(matrix[:, columns]), remedy),
+        ("Infinite values (inf)", np.isinf(matrix[:, columns]), "Correct or remove those rows."),
+    ):
         if wrong.any():
             where = listing(dict.fromkeys(names[column] for column in columns[wrong.any(axis=0)]))
             found.append(f"{kind} in {where}, first at row {rows[wrong.any(axis=1).argmax()]}.")
-            found.append(remedy if test is np.isnan else "Correct them, or remove those rows.")
+            found.append(advice)
     raise ValueError(" ".join(found)) from None
