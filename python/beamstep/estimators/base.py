@@ -98,7 +98,7 @@ class Selector(SelectorMixin, BaseEstimator):
         self.support_ = support_of(mixture.schema, mixture.columns)
         self.coef_names_ = np.array(mixture.schema.column_names, dtype=object)
         values = np.zeros((1 + len(self.coef_names_), mixture.coefficients.shape[2]))
-        values[np.append(0, 1 + mixture.columns)] = mixture.mean_coefficients
+        values[np.insert(1 + mixture.columns, 0, 0)] = mixture.mean_coefficients
         return values
 
     def _means(self, X: Any, offset: Any) -> Floats:
