@@ -12,8 +12,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import beamstep as bs
+from beamstep import command
 from tests.problems import FAMILIES, simple_problem
 from tests.usage import draw_plots, refusals, values_of
 
@@ -21,6 +23,8 @@ SHAPES = (
     *("one column", "no column", "two rows", "three rows", "size 0", "wide", "one event"),
     *("constant columns", "equal columns", "all forced", "all excluded", "perfect fit"),
 )
+# scikit-learn itself refuses an X without columns.
+ESTIMATOR_SHAPES = sorted(set(SHAPES) - {"no column", "all forced", "all excluded"})
 # name: (function, the argument that limits its size)
 METHODS = {
     "fit": (bs.fit, None),
@@ -138,6 +142,45 @@ def test_a_result_or_a_refusal(shape, family, method):
 )
 def test_plots_and_reports(shape, family, method, tmp_path):
     run(shape, family, method, tmp_path)
+
+
+@pytest.mark.filterwarnings("ignore::beamstep.BeamstepWarning", "ignore:No features were selected")
+@pytest.mark.parametrize("shape", ESTIMATOR_SHAPES)
+@pytest.mark.parametrize(
+    ("family", "estimator"),
+    [
+        ("gaussian", bs.MultiPathRegressor(B=5, random_state=0)),
+        ("gaussian", bs.BeamRegressor(random_state=0)),
+        ("binomial", bs.MultiPathClassifier(B=5, random_state=0)),
+        ("multinomial", bs.BeamClassifier(random_state=0)),
+    ],
+)
+def test_estimators_predict_or_refuse(shape, family, estimator):
+    X, y, _ = shaped(shape, family)
+    estimator = clone(estimator)
+    if shape == "size 0":
+        estimator.set_params(**{"K" if hasattr(estimator, "K") else "max_size": 0})
+    messages = []
+    with refusals(messages):
+        estimator.fit(X, y)
+    if not messages:
+        assert np.isfinite(estimator.predict(X)).all()
+        assert estimator.transform(X).shape == (len(X), estimator.get_support().sum())
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_command_succeeds_or_says_one_line(shape, tmp_path, capsys):
+    X, y, options = shaped(shape, "gaussian")
+    pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv(tmp_path / "data.csv", index=False)
+    words = ["select", str(tmp_path / "data.csv"), "--target=y", "-B5", "--seed=0"]
+    words += ["-K0"] if shape == "size 0" else []
+    words += [f"--{role}={name}" for role in ("force", "exclude") for name in options.get(role, ())]
+
+    status = command.main(words)
+
+    printed = capsys.readouterr()
+    assert ("Plausible models" in printed.out) == (status == 0)
+    assert status == 0 or printed.err.count("\n") == 1
 
 
 @pytest.mark.parametrize(
