@@ -16,6 +16,7 @@ SUITES = {
     "fits": "sweep",
     "limit": "sweep",
     "interfaces": "interfaces",
+    "methods": "interfaces",
     "tables": "interfaces",
     "study": "subsets",
     "threads": "growth",

@@ -9,22 +9,51 @@
 #include <cstdio>
 #include <fstream>
 #include <limits>
+#include <numeric>
 #include <string>
 #include <vector>
 
 namespace {
 
-beamstep::Forest run(const beamstep::Data& data, const std::string& job, int size, int draws) {
-  if (job == "beam") {
-    beamstep::BeamOptions options;
-    options.max_size = size;
-    return beamstep::beam_search(data, options);
+template <class Options>
+Options up_to(int size) {
+  Options options;
+  options.max_size = size;
+  return options;
+}
+
+double best_of(const beamstep::Forest& forest) {
+  double best = std::numeric_limits<double>::infinity();
+  for (const beamstep::Model& model : forest.models) best = std::min(best, model.score);
+  return best;
+}
+
+// Returns the best score, or 0 for a method that has none.
+double run(const beamstep::Data& data, const std::string& job, int size, int draws) {
+  using namespace beamstep;
+  if (job == "pipeline") {
+    MultiPathOptions options;
+    options.paths.K = size;
+    options.draws.B = draws;
+    options.draws.seed = 0;
+    return best_of(multipath_aic(data, options).forest);
   }
-  beamstep::MultiPathOptions options;
-  options.paths.K = size;
-  options.draws.B = draws;
-  options.draws.seed = 0;
-  return beamstep::multipath_aic(data, options).forest;
+  if (job == "beam" || job == "forward_stepwise") {
+    auto options = up_to<BeamOptions>(size);
+    if (job != "beam") options.width = 1;
+    return best_of(beam_search(data, options));
+  }
+  if (job == "best_subset") return best_of(best_subset(data, up_to<BestSubsetOptions>(size)));
+  if (job == "exact_models") return best_of(exact_models(data, up_to<ExactModelsOptions>(size)));
+  if (job == "fit") {
+    std::vector<int> terms(data.x.columns);
+    std::iota(terms.begin(), terms.end(), 0);
+    return fit(data, terms).model.score;
+  }
+  if (job == "bagged_stepwise") bagged_stepwise(data, up_to<BaggingOptions>(size));
+  if (job == "complete_subsets") complete_subsets(data, up_to<CompleteSubsetsOptions>(size));
+  if (job == "pooled_beam") pooled_beam(data, up_to<PooledOptions>(size));
+  return 0;
 }
 
 }  // namespace
@@ -57,11 +86,10 @@ int main(int count, char** arguments) {
   double spent = 0;
   for (int runs = 0; runs < 2 || spent < budget; ++runs) {
     const auto start = std::chrono::steady_clock::now();
-    const beamstep::Forest forest = run(data, arguments[5], size, draws);
+    best = run(data, arguments[5], size, draws);
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
     fastest = std::min(fastest, taken.count());
     spent += taken.count();
-    for (const beamstep::Model& model : forest.models) best = std::min(best, model.score);
   }
   std::printf("%.9f %.17g\n", fastest, best);
 }

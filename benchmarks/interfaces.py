@@ -21,8 +21,11 @@ from benchmarks.timing import Call, header, row, seconds, shown
 
 SOURCE = Path(__file__).parent
 BUDGET_SECONDS = 0.1
-SIZE = 5  # K for the pipeline, and max_size for the beam
+SIZE = 5  # K for the pipeline, and max_size for the other searches
 DRAWS = {Shape(200, 8): 100, Shape(20_000, 20): 3}
+OF_EVERY_FAMILY = ("fit", "forward_stepwise", "best_subset", "exact_models", "occams_window")
+ONLY_GAUSSIAN = ("pooled_beam", "bagged_stepwise", "complete_subsets", "relaxed_lasso")
+ONLY_IN_PYTHON = ("occams_window", "relaxed_lasso")
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,23 @@ def interfaces() -> None:
     )
 
 
+def methods() -> None:
+    """The other methods, as functions in each language."""
+    program = build_embedded()
+    header("Other methods, 1,000 x 12", "Method", "Family", "C++", "Array", "Frame", "Formula")
+    with tempfile.TemporaryDirectory() as folder:
+        for family in FAMILIES:
+            problem = Problem(family, 0, *Shape(1_000, 12).draw(family), Path(folder))
+            problem.write()
+            for job in (*OF_EVERY_FAMILY, *(ONLY_GAUSSIAN if family == "gaussian" else ())):
+                times = [
+                    shown(seconds(call, BUDGET_SECONDS)) for call in function_calls(problem, job)
+                ]
+                is_embedded = program and job not in ONLY_IN_PYTHON
+                own = shown(run_embedded(program, problem, job)[0]) if is_embedded else "none"
+                row(job, family, own, *times)
+
+
 def tables() -> None:
     """The formula's frame also holds y, so pandas must gather its columns. Its parse is cached."""
     header("20 forward steps on large tables", "Shape", "Array by column", "Frame", "Formula")
@@ -100,12 +120,13 @@ def cells(problem: Problem, job: str, program: Path | None) -> list[str]:
 
 def function_calls(problem: Problem, job: str) -> list[Call]:
     """On an array, on a data frame and on a formula."""
-    if job == "beam":
-        run = partial(bs.beam_search, family=problem.family, max_size=SIZE)
+    if job == "pipeline":
+        run = partial(bs.multipath_aic, K=SIZE, B=problem.draws, random_state=0)
+    elif job in ("fit", "relaxed_lasso"):
+        run = getattr(bs, job)
     else:
-        run = partial(
-            bs.multipath_aic, family=problem.family, K=SIZE, B=problem.draws, random_state=0
-        )
+        run = partial(bs.beam_search if job == "beam" else getattr(bs, job), max_size=SIZE)
+    run = partial(run, family=problem.family)
     frame = problem.frame()
     X, y = frame.drop(columns=problem.responses), frame[problem.responses].squeeze()
     formula = "Surv(y, event) ~ ." if problem.family == "cox" else "y ~ ."
