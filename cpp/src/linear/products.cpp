@@ -8,7 +8,8 @@
 namespace beamstep::detail {
 namespace {
 
-// 4 x 3 sums, 3 right values and 1 left value fill the 16 registers of SSE2 and AVX2.
+// 4 x 3 sums, 3 right values and 1 left value fill the 16 registers of SSE2 and AVX2. With 32
+// registers a row of the tile has four sums, which add_sums() reduces together.
 constexpr int tile_left = 4;
 constexpr int tile_right = registers == 32 ? 4 : 3;
 // Rows a pass, so that a tile's left columns stay in L1; and right columns, to stay in L2.
