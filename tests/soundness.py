@@ -12,8 +12,8 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import beamstep as bs
-from tests import oracle
 from tests.hard_problems import hard_problem
+from tests.oracles import search as oracle
 from tests.problems import FAMILIES
 
 DELTA, TAU = 2, 0.47

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import beamstep as bs
-from tests.subsets import (
+from tests.oracles.subsets import (
     FAMILIES,
     least_squares,
     named,

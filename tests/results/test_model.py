@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import beamstep as bs
-from tests import oracle
+from tests.oracles import search as oracle
 from tests.problems import FAMILIES, random_problem, simple_problem
 
 

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import beamstep as bs
-from tests.subsets import all_subsets, least_squares, named, regression, response
+from tests.oracles.subsets import all_subsets, least_squares, named, regression, response
 
 
 def criterion(X, y, subset, cost):

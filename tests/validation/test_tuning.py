@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import beamstep as bs
 from beamstep.inputs import prepare
 from beamstep.tuning import fold_splits
-from tests.subsets import FAMILIES, regression, response
+from tests.oracles.subsets import FAMILIES, regression, response
 
 
 def test_select_minimises_the_weighted_validation_error():

@@ -9,7 +9,7 @@ from math import comb, log
 
 import numpy as np
 
-from tests.likelihoods import FITTERS, separated_value
+from tests.oracles.likelihoods import FITTERS, separated_value
 
 DEFAULTS = {"K": None, "eps": 1e-6, "delta": 2.0, "L": 100, "separation": "keep"}
 

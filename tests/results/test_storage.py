@@ -182,7 +182,7 @@ def test_an_edited_file_is_refused(saved, change, message):
 
 def test_a_file_of_version_1_still_loads():
     frame = survey()
-    loaded = bs.load(Path(__file__).parent / "data" / "version_1.beamstep")
+    loaded = bs.load(Path(__file__).parents[1] / "data" / "version_1.beamstep")
     fresh = bs.multipath_aic(
         "ill ~ age + np.log(dose) + site + size", data=frame, family="binomial", tau=0, B=1
     )

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import beamstep as bs
 from beamstep import _core
-from tests.subsets import least_squares, plain_beam, regression, stacked
+from tests.oracles.subsets import least_squares, plain_beam, regression, stacked
 
 METHODS = [bs.bagged_stepwise, bs.complete_subsets, bs.relaxed_lasso]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import beamstep as bs
-from tests import oracle
+from tests.oracles import search as oracle
 from tests.problems import FAMILIES, Problem, random_problem, simple_problem
 from tests.soundness import check_beam, check_multipath, check_problem, scores_by_set
 
