@@ -57,6 +57,10 @@ def from_r(value):
     return items if value.names is robjects.NULL else dict(zip(value.names, items, strict=True))
 
 
+def scripts():
+    return sorted(Path(__file__).with_name("r").glob("*.R"))
+
+
 @cache
 def session():
     library_path = os.environ.get("LD_LIBRARY_PATH", "")
@@ -66,6 +70,6 @@ def session():
     os.environ["LD_LIBRARY_PATH"] = library_path
     # The fitters warn at every separated candidate; the comparisons judge their results.
     robjects.r["options"](warn=-1)
-    for script in sorted(Path(__file__).with_name("r").glob("*.R")):
+    for script in scripts():
         robjects.r["source"](str(script))
     return robjects
