@@ -15,7 +15,7 @@ import pandas as pd
 
 import beamstep as bs
 from beamstep import _core, command
-from beamstep.inputs.response import CLASS_FAMILIES, FAMILIES
+from beamstep.families import FAMILIES
 from benchmarks.shapes import Shape
 from benchmarks.timing import Call, header, row, seconds, shown
 
@@ -140,7 +140,7 @@ def function_calls(problem: Problem, job: str) -> list[Call]:
 def estimator_call(problem: Problem, job: str) -> Call | None:
     if problem.family == "cox":
         return None
-    if problem.family in CLASS_FAMILIES:
+    if FAMILIES[problem.family].has_classes:
         pipeline, beam = bs.MultiPathClassifier(), bs.BeamClassifier()
     else:
         kinds = (bs.MultiPathRegressor, bs.BeamRegressor)
@@ -176,7 +176,7 @@ def build_embedded() -> Path | None:
 
 def run_embedded(program: Path, problem: Problem, job: str) -> tuple[float, float]:
     """Return the time, which the program takes itself, and the best score."""
-    data = (problem.folder / "data.bin", *problem.X.shape, FAMILIES.index(problem.family))
+    data = (problem.folder / "data.bin", *problem.X.shape, list(FAMILIES).index(problem.family))
     words = (program, *data, job, SIZE, problem.draws, BUDGET_SECONDS)
     duration, score = subprocess.check_output([str(word) for word in words]).split()
     return float(duration), float(score)

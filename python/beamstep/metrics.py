@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from beamstep.inputs.tables import Floats
-
-# Log loss counts a smaller probability as this one, so that one row can't make it infinite.
-_LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
+Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -28,58 +26,6 @@ class Observed:
             return float(np.mean(values))
         kept = self.weights > 0
         return float(np.average(values[kept], weights=self.weights[kept]))
-
-
-def family_metrics(
-    family: str, observed: Observed, predicted: Floats, theta: float = np.inf
-) -> dict[str, float]:
-    """The usual measures of a family. `theta` is the negative binomial's."""
-    if family == "cox":
-        return {"concordance": concordance(observed, predicted)}
-    mean_loss = loss(family, observed, predicted, theta)
-    if family == "gaussian":
-        variance = observed.mean((observed.y - observed.mean(observed.y)) ** 2)
-        r2 = 1 - mean_loss / variance if variance > 0 else np.nan
-        return {"rmse": mean_loss**0.5, "r2": r2}
-    if family == "binomial":
-        ranking = {"log_loss": mean_loss, "auc": auc(observed, predicted)}
-        return ranking | confusion(observed, predicted, 0.5)
-    if family == "multinomial":
-        accuracy = observed.mean((predicted.argmax(axis=1) == observed.y).astype(np.float64))
-        return {"log_loss": mean_loss, "accuracy": accuracy}
-    return {"deviance": mean_loss, "rmse": loss("gaussian", observed, predicted) ** 0.5}
-
-
-def loss(family: str, observed: Observed, predicted: Floats, theta: float = np.inf) -> float:
-    """Mean squared error, log loss, mean deviance or 1 - concordance: lower is better."""
-    if family == "cox":
-        return 1 - concordance(observed, predicted)
-    deviance = observed.mean(unit_deviances(family, observed.y, predicted, theta))
-    return deviance / 2 if family in ("binomial", "multinomial") else deviance
-
-
-def unit_deviances(family: str, y: Floats, predicted: Floats, theta: float = np.inf) -> Floats:
-    """Each row's deviance, for any family but Cox."""
-    if family == "gaussian":
-        return np.square(y - predicted)
-    if family in ("binomial", "multinomial"):
-        if family == "binomial":
-            probability = np.where(y == 1, predicted, 1 - predicted)
-        else:
-            probability = predicted[np.arange(len(y)), y.astype(np.intp)]
-        return -2 * np.log(np.maximum(probability, _LEAST_PROBABILITY))
-    mean = np.clip(predicted, 1e-150, 1e150)
-    if np.isinf(theta):
-        return np.maximum(2 * (y * _log_ratio(y, mean) - (y - mean)), 0)
-    spread = (y + theta) * _log_ratio(y, mean, theta)
-    return np.maximum(2 * (y * _log_ratio(y, mean) - spread), 0)
-
-
-def _log_ratio(y: Floats, mean: Floats, shift: float = 0) -> Floats:
-    """log((y + shift) / (mean + shift)), accurate near 1, and 0 where y + shift is 0."""
-    excess = (y - mean) / (mean + shift)
-    ratio = np.where(y + shift > 0, (y + shift) / (mean + shift), 1)
-    return np.log1p(excess, out=np.log(ratio), where=excess > -0.5)
 
 
 def confusion(observed: Observed, probability: Floats, cutoff: float) -> dict[str, float]:

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 
 import beamstep as bs
 from beamstep.command import main
-from beamstep.inputs.response import FAMILIES
+from beamstep.families import FAMILIES
 
 # pandas calls its workbook reader in a way that the reader has deprecated.
 pytestmark = pytest.mark.filterwarnings("ignore:The default load_merged_cells:DeprecationWarning")

@@ -7,6 +7,7 @@ from scipy import stats
 from sklearn import metrics as reference
 
 from beamstep import metrics
+from beamstep.families import FAMILIES
 from beamstep.metrics import Observed
 
 
@@ -17,7 +18,7 @@ def weights(request):
 
 def test_gaussian(weights):
     y, predicted = np.random.default_rng(0).normal(size=(2, 200))
-    assert metrics.family_metrics("gaussian", Observed(y, None, weights), predicted) == {
+    assert FAMILIES["gaussian"].metrics(Observed(y, None, weights), predicted) == {
         "rmse": pytest.approx(
             reference.root_mean_squared_error(y, predicted, sample_weight=weights)
         ),
@@ -29,7 +30,7 @@ def test_binomial(weights):
     random = np.random.default_rng(0)
     chance = random.integers(1, 10, 200) / 10
     y = (random.random(200) < chance).astype(float)
-    found = metrics.family_metrics("binomial", Observed(y, None, weights), chance)
+    found = FAMILIES["binomial"].metrics(Observed(y, None, weights), chance)
     called, given = chance >= 0.5, {"sample_weight": weights}
     positive, negative = reference.class_likelihood_ratios(y, called, **given)
 
@@ -60,7 +61,7 @@ def test_ratios_with_a_zero_denominator():
 def test_multinomial(weights):
     random = np.random.default_rng(0)
     chance, y = random.dirichlet(np.ones(3), 200), random.integers(3, size=200).astype(float)
-    assert metrics.family_metrics("multinomial", Observed(y, None, weights), chance) == {
+    assert FAMILIES["multinomial"].metrics(Observed(y, None, weights), chance) == {
         "log_loss": pytest.approx(reference.log_loss(y, chance, sample_weight=weights)),
         "accuracy": pytest.approx(
             reference.accuracy_score(y, chance.argmax(axis=1), sample_weight=weights)
@@ -78,7 +79,7 @@ def test_count_deviances_are_likelihood_ratios(theta):
             return stats.poisson.logpmf(y, mean)
         return stats.nbinom.logpmf(y, theta, theta / (theta + mean))
 
-    found = metrics.unit_deviances("negative_binomial", y, mean, theta)
+    found = FAMILIES["negative_binomial"].unit_losses(y, mean, theta)
     assert_allclose(found, 2 * (log_density(y) - log_density(mean)), atol=1e-10)
 
 

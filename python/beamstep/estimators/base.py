@@ -13,13 +13,15 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from beamstep.families import FAMILIES
 from beamstep.inputs import Design, Schema, prepare
 from beamstep.inputs.arguments import check_choice
 from beamstep.inputs.lazy import refuse_chunked
-from beamstep.inputs.response import COUNT_FAMILIES
 from beamstep.inputs.tables import Floats, Mask
 from beamstep.results.base import Integers
 from beamstep.results.prediction import Predictor
+
+COUNT_FAMILIES = [name for name, family in FAMILIES.items() if family.response == "count"]
 
 
 def by_position(values: Any) -> Any:

@@ -11,6 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from beamstep import _core
+from beamstep.families import FAMILIES
 
 CRITERIA = ("aic", "aicc", "bic", "ebic")
 SEPARATIONS = ("keep", "exclude")
@@ -119,6 +120,6 @@ def scoring_from(
     gamma = 1.0 if ebic_gamma is None else check_number(ebic_gamma, "ebic_gamma", 0)
     if gamma != 1 and criterion != "ebic":
         raise ValueError(f"ebic_gamma needs criterion='ebic', but criterion is {criterion!r}.")
-    if separation != "keep" and family == "gaussian":
-        raise ValueError("separation has no meaning for family='gaussian'. Leave it out.")
+    if separation != "keep" and FAMILIES[family].least_squares:
+        raise ValueError(f"separation has no meaning for family={family!r}. Leave it out.")
     return _core.Scoring(criterion=criterion, ebic_gamma=gamma, separation=separation)

@@ -10,16 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from beamstep import _core
+from beamstep.families import FAMILIES, Family
 from beamstep.inputs.arguments import check_choice, listing
 from beamstep.inputs.columns import Columns
 from beamstep.inputs.formula import Formula
-from beamstep.inputs.response import (
-    CLASS_FAMILIES,
-    FAMILIES,
-    code_response,
-    finite_numbers,
-    split_response,
-)
+from beamstep.inputs.response import code_response, finite_numbers, split_response
 from beamstep.inputs.rows import check_finite, check_weights, read_per_row
 from beamstep.inputs.tables import Floats, Rows, as_table, per_row, row_labels
 from beamstep.inputs.variables import Levels, find_missing
@@ -41,6 +36,16 @@ class Schema:
     response_names: tuple[str, ...] = ("y",)  # for cox, the time's and the event's
     has_offset: bool = False  # whether `offset` was given; a formula's offsets are the encoder's
     offset_column: str | None = None  # if it was given as a column's name
+
+    @property
+    def traits(self) -> Family:
+        """The record of the family."""
+        return FAMILIES[self.family]
+
+    @property
+    def n_predictors(self) -> int:
+        """How many linear predictors a model has."""
+        return len(self.classes or ()) - 1 if self.traits.predictor_per_class else 1
 
     @property
     def response(self) -> str:
@@ -180,7 +185,7 @@ class Schema:
             and len(set(self.column_names)) == len(self.column_names)
             and set(self.forced).union(self.excluded, *self.prerequisites) <= terms
             and sum(self.encoder.widths()) == len(self.column_names)
-            and (len(self.classes or ()) >= 2) == (self.family in CLASS_FAMILIES)
+            and (len(self.classes or ()) >= 2) == self.traits.has_classes
         )
 
 

@@ -5,13 +5,13 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
+from beamstep.families import FAMILIES
 from beamstep.inputs.arguments import check_choice, check_keywords, listing
 from beamstep.inputs.columns import Columns
 from beamstep.inputs.design import Design, Schema
 from beamstep.inputs.formula import Formula
 from beamstep.inputs.lazy import refuse_chunked
 from beamstep.inputs.response import (
-    FAMILIES,
     check_informative,
     code_response,
     finite_numbers,
@@ -47,7 +47,7 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
     given = {
         name: values for name in ("weights", "offset") if (values := options.get(name)) is not None
     }
-    responses = ("time", "event") if family == "cox" else ("y",)
+    responses = FAMILIES[family].response_parts
     if not isinstance(X, str):
         given.update(zip(responses, split_response(y, family), strict=True))
     vectors = {name: read_per_row(values, name, table, index) for name, values in given.items()}
@@ -73,8 +73,8 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
         offset = finite_numbers(vectors["offset"], "offset", rows) + (
             0 if offset is None else offset
         )
-    if offset is not None and family == "multinomial":
-        raise ValueError("family='multinomial' takes no offset. Leave it out.")
+    if offset is not None and FAMILIES[family].predictor_per_class:
+        raise ValueError(f"family={family!r} takes no offset. Leave it out.")
     classes = learn_classes(parts[0], family)
     response, event = code_response(parts, family, classes, rows)
     check_informative(response, event, offset, family)

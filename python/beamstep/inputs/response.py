@@ -5,14 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from beamstep.families import FAMILIES
 from beamstep.inputs.arguments import listing
 from beamstep.inputs.lazy import is_pandas
 from beamstep.inputs.tables import Floats, Mask, Rows
 from beamstep.inputs.variables import Levels, all_finite, as_numbers, distinct, level_codes
 
-FAMILIES = ("gaussian", "binomial", "poisson", "negative_binomial", "multinomial", "cox")
-CLASS_FAMILIES = ("binomial", "multinomial")
-COUNT_FAMILIES = ("poisson", "negative_binomial")
 MAX_CLASSES = 100
 
 
@@ -20,7 +18,7 @@ def split_response(y: Any, family: str) -> list[Any]:
     """Return y's columns, or their names: for cox the time and the event, and otherwise one."""
     if y is None:
         raise TypeError("y is missing. Pass X and y, or a formula and data=.")
-    if family != "cox":
+    if not FAMILIES[family].is_survival:
         return [y]
     if hasattr(y, "to_pandas"):
         y = y.to_pandas().to_numpy()
@@ -40,7 +38,7 @@ def split_response(y: Any, family: str) -> list[Any]:
 
 def learn_classes(values: Any, family: str) -> Levels | None:
     """The classes in order. The first is the reference, so a binomial's event is the second."""
-    if family not in CLASS_FAMILIES:
+    if not FAMILIES[family].has_classes:
         return None
     if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
         classes: Levels = tuple(np.unique(values).tolist())
@@ -48,7 +46,7 @@ def learn_classes(values: Any, family: str) -> Levels | None:
         _, classes = distinct(values)
     if len(classes) < 2:
         raise ValueError(f"y has only one class, {listing(classes)}. A model needs two.")
-    if family == "binomial" and len(classes) > 2:
+    if FAMILIES[family].response == "binary" and len(classes) > 2:
         raise ValueError(
             f"family='binomial' needs two classes, but y has {len(classes)}: {listing(classes)}. "
             "Use family='multinomial' for more classes, or 'gaussian' for a measurement."
@@ -90,10 +88,10 @@ def code_response(
         y = finite_numbers(parts[0], "y", rows)
     except TypeError as error:
         raise TypeError(f"{error} For classes, use family='binomial' or 'multinomial'.") from None
-    if family in COUNT_FAMILIES:
+    if FAMILIES[family].response == "count":
         rule = f"For family={family!r}, y must hold counts: whole numbers that are not negative"
         refuse_rows((y < 0) | (y != np.floor(y)), y, rule, rows)
-    if family != "cox":
+    if not FAMILIES[family].is_survival:
         return y, None
     event = finite_numbers(parts[1], "The event (y's second column)", rows)
     rule = "The event (y's second column) must be 1, or 0 for a censored time"
@@ -104,12 +102,12 @@ def code_response(
 
 def check_informative(y: Floats, event: Floats | None, offset: Floats | None, family: str) -> None:
     """Refuse a training response that no term could explain."""
-    if family == "gaussian":
+    if FAMILIES[family].least_squares:
         explained = y if offset is None else y - offset
         if explained.argmin() == explained.argmax():  # each gives the first of equals
             subject = "y" if offset is None else "y minus the offset"
             raise ValueError(f"{subject} is constant ({explained[0]:g}): there is nothing to fit.")
-    elif family in COUNT_FAMILIES and not np.count_nonzero(y):
+    elif FAMILIES[family].response == "count" and not np.count_nonzero(y):
         raise ValueError("Every count in y is 0: there is nothing to fit.")
     elif event is not None and not np.count_nonzero(event):
         raise ValueError("y has no events: every time is censored. Its second column marks events.")

@@ -137,7 +137,7 @@ class Path(Result):
         x = held_out.x[:, self.columns]
         if family == "cox":
             risks = (self._means(row, x, held_out.offset) for row in range(len(self)))
-            errors = [metrics.loss(family, observed, risk) for risk in risks]
+            errors = [self.schema.traits.loss(observed, risk) for risk in risks]
             return np.array(errors), np.full(len(self), np.nan)
 
         shares = observed.row_weights / observed.row_weights.sum()
@@ -194,15 +194,14 @@ class Path(Result):
         return mixture.means(x[:, np.searchsorted(self.columns, mixture.columns)], offset)
 
     def _row_losses(self, rows: slice, x: Floats, held_out: Design) -> Floats:
-        """Some candidates x held-out rows, in the units of `metrics.loss`."""
+        """Some candidates x held-out rows, in the units of `Family.loss`."""
         family, y, offset = self.schema.family, held_out.y, held_out.offset
         if family == "gaussian":
             values = self.coefficients[rows, :, 0]
             predicted = values[:, 1:] @ x.T + values[:, :1]
-            return metrics.unit_deviances(family, y if offset is None else y - offset, predicted)
+            return self.schema.traits.unit_losses(y if offset is None else y - offset, predicted)
         means = (self._means(index, x, offset) for index in range(len(self))[rows])
-        losses = np.array([metrics.unit_deviances(family, y, m, self.origin.theta) for m in means])
-        return losses / 2 if self.schema.classes else losses
+        return np.array([self.schema.traits.unit_losses(y, m, self.origin.theta) for m in means])
 
     def _is_consistent(self) -> bool:
         shape = (len(self), 1 + len(self.columns), predictor_count(self.schema))

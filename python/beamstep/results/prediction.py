@@ -120,7 +120,7 @@ class Predictor(Result):
 
         mixture = self.mixture
         observed, predicted = self.observed_and_predicted(X, y, weights=weights, offset=offset)
-        values = metrics.family_metrics(mixture.schema.family, observed, predicted, mixture.theta)
+        values = mixture.schema.traits.metrics(observed, predicted, mixture.theta)
         return pd.Series(values, name="training" if X is None else "held-out")
 
     def observed_and_predicted(
