@@ -7,6 +7,7 @@ python -m tests.results.released tests/data/version_N
 import json
 import sys
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,7 @@ PAIRS = {"B": 10, "random_state": 0, "K": 1, "resampling": "complementary_pairs"
 
 
 def multipath(**data):
-    return bs.multipath_aic(**data, **DRAWS, tau=0.3, Delta=4)
+    return bs.multipath_aic(**data, **DRAWS, tau=0.2, Delta=5)
 
 
 def beam(**data):
@@ -81,8 +82,9 @@ def readings(result, X, y):
     """A result's main tables and predictions, as {name: {"labels": text, "numbers": list}}."""
     found = {}
     for name in TABLES:
-        if hasattr(type(result), name) or name in vars(result):
-            if name != "errors" or result.choice is not None:
+        if name in dir(result):
+            # A candidate that was taken by its row has no errors.
+            with suppress(ValueError):
                 found[name] = getattr(result, name)
     if isinstance(result, bs.Model):
         found["coefficients"] = result.coefficients(0.9)
@@ -96,7 +98,7 @@ def readings(result, X, y):
         result = result.select(X, y)
     if hasattr(result, "predict"):
         found |= {"predict": result.predict(X[:4]), "evaluate": result.evaluate(X, y)}
-    return {name: plain(value) for name, value in found.items()}
+    return {name: plain(value) for name, value in found.items() if not callable(value)}
 
 
 def plain(value):
