@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 from statsmodels.duration.survfunc import SurvfuncRight
 
 import beamstep as bs
-from beamstep.plots.canvas import Sheet, literal
+from beamstep.views.plots.canvas import Sheet, literal
 from tests.problems import FAMILIES, simple_problem
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::beamstep.BeamstepWarning")

@@ -73,7 +73,7 @@ class Result(Frozen):
 
         X, y, `weights` and `offset` are held-out rows, on which it then judges the predictions.
         """
-        from beamstep.report import write_report
+        from beamstep.views.report import write_report
 
         write_report(self, path, {"X": X, "y": y, "weights": weights, "offset": offset}, title)
 

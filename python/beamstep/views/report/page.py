@@ -13,9 +13,9 @@ from matplotlib import style
 from matplotlib.figure import Figure
 
 from beamstep import __version__
-from beamstep.plots.canvas import Sheet
-from beamstep.report.contents import Block, Contents, Picture
 from beamstep.results.printing import Section
+from beamstep.views.plots.canvas import Sheet
+from beamstep.views.report.contents import Block, Contents, Picture
 
 _MOST_ROWS = 1000
 # The browser sets the text, so it has every script. A fixed salt makes the file repeatable.
@@ -32,7 +32,7 @@ class _Column:
 
 def render(contents: Contents, title: str | None) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("beamstep", "report"),
+        loader=jinja2.PackageLoader("beamstep.views", "report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -12,9 +12,18 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
 from beamstep.inputs.arguments import check_integer
-from beamstep.plots.canvas import BLUE, GREY, INK, ORANGE, canvas, first_of, literal, usable_width
-from beamstep.plots.sources import Featured, Search, featured, size_label
 from beamstep.results.forest import Forest
+from beamstep.views.plots.canvas import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    canvas,
+    first_of,
+    literal,
+    usable_width,
+)
+from beamstep.views.plots.sources import Featured, Search, featured, size_label
 
 _LABEL_POINTS = 8
 _CHARACTER_INCHES = 0.58 * _LABEL_POINTS / 72

@@ -8,8 +8,6 @@ from typing import Any
 import pandas as pd
 
 from beamstep import plots
-from beamstep.plots.forest import is_tree
-from beamstep.plots.sources import Search, featured
 from beamstep.results.base import Result
 from beamstep.results.beam import Beam
 from beamstep.results.forest import Forest
@@ -21,6 +19,8 @@ from beamstep.results.prediction import Predictor
 from beamstep.results.printing import Section
 from beamstep.results.stability import Stability
 from beamstep.results.window import Window
+from beamstep.views.plots.forest import is_tree
+from beamstep.views.plots.sources import Search, featured
 
 
 @dataclass(frozen=True)

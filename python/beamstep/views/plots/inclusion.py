@@ -4,7 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from beamstep.inputs.arguments import check_integer
-from beamstep.plots.canvas import (
+from beamstep.results.pooled import PooledModel
+from beamstep.views.plots.canvas import (
     BLUE,
     GREY,
     ROW_INCHES,
@@ -15,8 +16,7 @@ from beamstep.plots.canvas import (
     name_rows,
     nothing_to_draw,
 )
-from beamstep.plots.sources import wrong_type
-from beamstep.results.pooled import PooledModel
+from beamstep.views.plots.sources import wrong_type
 
 
 def plot_inclusion(result: PooledModel, *, top: int = 25, ax: Axes | None = None) -> Axes:

@@ -6,7 +6,9 @@ from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 from numpy.typing import NDArray
 
 from beamstep.inputs.arguments import check_integer
-from beamstep.plots.canvas import (
+from beamstep.results.base import Integers
+from beamstep.results.forest import Forest
+from beamstep.views.plots.canvas import (
     BLUE,
     INK,
     PALE,
@@ -18,9 +20,7 @@ from beamstep.plots.canvas import (
     name_rows,
     nothing_to_draw,
 )
-from beamstep.plots.sources import Featured, Search, featured
-from beamstep.results.base import Integers
-from beamstep.results.forest import Forest
+from beamstep.views.plots.sources import Featured, Search, featured
 
 # Up to this many models, there is room to write numbers under the columns and in the cells.
 _MOST_ANNOTATED = 12

@@ -4,7 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from beamstep.inputs.arguments import check_integer, check_number
-from beamstep.plots.canvas import (
+from beamstep.results.multipath import MultiPathResult
+from beamstep.results.stability import Stability
+from beamstep.views.plots.canvas import (
     BLUE,
     GREY,
     ORANGE,
@@ -16,9 +18,7 @@ from beamstep.plots.canvas import (
     name_rows,
     nothing_to_draw,
 )
-from beamstep.plots.sources import wrong_type
-from beamstep.results.multipath import MultiPathResult
-from beamstep.results.stability import Stability
+from beamstep.views.plots.sources import wrong_type
 
 
 def plot_stability(

@@ -7,7 +7,9 @@ from matplotlib.axes import Axes
 
 from beamstep import metrics
 from beamstep.inputs.arguments import check_integer
-from beamstep.plots.canvas import (
+from beamstep.results.prediction import Mixture, Predictor
+from beamstep.results.printing import counted
+from beamstep.views.plots.canvas import (
     BLUE,
     COLOURS,
     GREY,
@@ -18,10 +20,8 @@ from beamstep.plots.canvas import (
     inches,
     literal,
 )
-from beamstep.plots.fit import Groups, Outcome, calibration, outcomes, roc_curve
-from beamstep.plots.sources import wrong_type
-from beamstep.results.prediction import Mixture, Predictor
-from beamstep.results.printing import counted
+from beamstep.views.plots.fit import Groups, Outcome, calibration, outcomes, roc_curve
+from beamstep.views.plots.sources import wrong_type
 
 _MOST_POINTS = 5000
 

@@ -4,9 +4,9 @@ import os
 from typing import Any
 
 from beamstep.files import replacing
-from beamstep.report.contents import contents
-from beamstep.report.page import render
 from beamstep.results.base import Result
+from beamstep.views.report.contents import contents
+from beamstep.views.report.page import render
 
 
 def write_report(

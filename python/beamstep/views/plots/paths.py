@@ -12,7 +12,13 @@ from beamstep.inputs import Schema
 from beamstep.inputs.arguments import check_integer
 from beamstep.inputs.rows import check_finite
 from beamstep.inputs.tables import as_table
-from beamstep.plots.canvas import (
+from beamstep.results.base import Floats, Integers
+from beamstep.results.beam import Beam
+from beamstep.results.model import Model
+from beamstep.results.path import LOSS_NAMES, Candidate, Path
+from beamstep.results.prediction import spread
+from beamstep.results.training import training_rows
+from beamstep.views.plots.canvas import (
     BLUE,
     COLOURS,
     GREY,
@@ -24,13 +30,7 @@ from beamstep.plots.canvas import (
     literal,
     nothing_to_draw,
 )
-from beamstep.plots.sources import Search, best_of_each_size, featured, size_label, wrong_type
-from beamstep.results.base import Floats, Integers
-from beamstep.results.beam import Beam
-from beamstep.results.model import Model
-from beamstep.results.path import LOSS_NAMES, Candidate, Path
-from beamstep.results.prediction import spread
-from beamstep.results.training import training_rows
+from beamstep.views.plots.sources import Search, best_of_each_size, featured, size_label, wrong_type
 
 # Score differences up to this are drawn to scale, and larger ones by their logarithm.
 _LINEAR_SCORES = 10

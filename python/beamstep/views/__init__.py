@@ -1,0 +1,1 @@
+"""Plots and the report. They read the tables of results, and never ask for their types."""

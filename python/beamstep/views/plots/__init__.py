@@ -1,0 +1,1 @@
+"""The plots that `beamstep.plots` offers, and what they share."""
