@@ -17,7 +17,7 @@ import beamstep as bs
 from benchmarks.shapes import Shape
 from benchmarks.timing import Call, header, row, seconds, shown
 
-FIGURE = Path(__file__).parent.parent / "docs" / "images" / "growth.png"
+FIGURE = Path(__file__).with_name("growth.png")
 FAMILIES = {"gaussian": "gaussian", "binomial": "logistic"}
 BASE = {"rows": 500, "columns": 20, "L": 10, "B": 10}
 STEPS = {

@@ -1,4 +1,4 @@
-"""One test for each row of docs/differences-from-r.md, in its order."""
+"""One test for each row of the differences in docs/coming-from-r.md, in their order."""
 
 import numpy as np
 import pandas as pd

@@ -1,6 +1,6 @@
 """Selection the slow way: every candidate is refitted, and a draw repeats its rows.
 
-It follows docs/method.md, and shares no code with beamstep.
+It follows docs/multipath.md, and shares no code with beamstep.
 """
 
 from dataclasses import dataclass

@@ -1,0 +1,92 @@
+site_name: beamstep
+site_description: Regression variable selection that returns all the good models
+# The site keeps the repository's layout, so that one relative link works in both.
+docs_dir: .
+site_dir: build/site
+use_directory_urls: false
+exclude_docs: |
+  /*
+  !/assets/
+  !/search/
+  !/README.md
+  !/CHANGELOG.md
+  !/docs/*.md
+  !/docs/images/*.png
+  !/benchmarks/*.md
+  !/benchmarks/*.png
+  !/cpp/examples/diabetes.*
+  !/cpp/include/beamstep/beamstep.h
+  !/python/beamstep/datasets/CREDITS.md
+not_in_nav: CREDITS.md
+
+nav:
+  - Start:
+      - Overview: README.md
+      - docs/installing.md
+      - docs/tutorials.md
+      - docs/coming-from-r.md
+  - Analyse:
+      - docs/data.md
+      - docs/families.md
+      - docs/multipath.md
+      - docs/exact-search.md
+      - docs/prediction.md
+      - docs/results.md
+      - docs/plots-and-report.md
+      - docs/saving.md
+  - Other ways to run it:
+      - docs/scikit-learn.md
+      - docs/command.md
+      - docs/embedding.md
+      - docs/scale.md
+  - Reference:
+      - docs/api.md
+      - docs/limits.md
+      - CHANGELOG.md
+  - Measurements:
+      - benchmarks/README.md
+      - benchmarks/study.md
+      - benchmarks/pooled_accuracy.md
+      - benchmarks/false_selections.md
+  - Develop:
+      - docs/architecture.md
+      - docs/numerics.md
+      - docs/adding-a-family.md
+      - docs/testing.md
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+  links:
+    not_found: warn
+
+theme:
+  name: material
+  font: false # The pages then fetch nothing from elsewhere.
+  features: [content.code.copy, navigation.footer, navigation.sections, toc.follow]
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: { permalink: true, toc_depth: 3 }
+
+plugins:
+  - same-dir
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [python]
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_source: false
+            show_bases: false
+            separate_signature: true
+            inherited_members: true
+            filters: ["!^_"]
+            docstring_section_style: list
+            # One entry may describe several arguments, as in "X, y: the rows".
+            docstring_options: { warn_unknown_params: false, warn_missing_types: false }
