@@ -18,6 +18,10 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 # The suffix is where the cmeel-eigen wheel puts Eigen in an isolated Python build.
 if(NOT TARGET Eigen3::Eigen)
   find_package(Eigen3 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
+  # The kernels use Eigen's packets, which are internal to it, so only tried releases are taken.
+  if(Eigen3_VERSION VERSION_LESS 3.4 OR Eigen3_VERSION VERSION_GREATER_EQUAL 5.1)
+    message(FATAL_ERROR "beamstep needs Eigen 3.4 or 5.0, but found ${Eigen3_VERSION}")
+  endif()
 endif()
 find_package(Threads REQUIRED)
 include(cpp/cmake/core.cmake)

@@ -50,7 +50,6 @@ auto released(const Call& call) {
   return call();
 }
 
-Family family_named(const std::string& name);
 Resampling resampling_named(const std::string& name);
 
 void freeze(py::handle value);

@@ -43,11 +43,13 @@ HeldData make_data(const std::string& family, const py::object& x, const py::obj
                    std::vector<int> forced, std::vector<int> excluded,
                    std::vector<std::pair<int, int>> prerequisites) {
   HeldData held;
-  held.data = {
-      family_named(family),       borrow_matrix(x, held),         borrow_vector(y, held),
-      borrow_vector(event, held), borrow_vector(weights, held),   borrow_vector(offset, held),
-      std::move(summary),         to_vector<int>(term_of_column), std::move(forced),
-      std::move(excluded),        std::move(prerequisites)};
+  held.data = {{borrow_vector(y, held), borrow_vector(event, held), borrow_vector(weights, held),
+                borrow_vector(offset, held)},
+               {to_vector<int>(term_of_column), std::move(forced), std::move(excluded),
+                std::move(prerequisites)},
+               family_named(family),
+               borrow_matrix(x, held),
+               std::move(summary)};
   return held;
 }
 
@@ -103,12 +105,6 @@ void bind_summary(py::module_& module) {
 }
 
 }  // namespace
-
-Family family_named(const std::string& name) {
-  return named<Family>(
-      name, "family",
-      {"gaussian", "binomial", "poisson", "negative_binomial", "multinomial", "cox"});
-}
 
 Resampling resampling_named(const std::string& name) {
   return named<Resampling>(name, "resampling", {"bootstrap", "subsample", "complementary_pairs"});

@@ -64,11 +64,14 @@ py::dict fit_to_dict(const Fit& fit) {
 
 py::array means(const std::string& name, const Contiguous<double>& linear) {
   if (linear.ndim() != 2) throw py::value_error("linear must have two dimensions");
-  const Family family = family_named(name);
-  const auto predictors = static_cast<int>(linear.shape(1));
-  const py::ssize_t width = family == Family::multinomial ? predictors + 1 : 1;
-  return to_array(inverse_link(family, {linear.data(), linear.size()}, predictors),
-                  {linear.shape(0), width});
+  const std::vector<double> values = inverse_link(
+      family_named(name), {linear.data(), linear.size()}, static_cast<int>(linear.shape(1)));
+  const py::ssize_t rows = linear.shape(0);
+  // No rows tell no width, so one row of zeros is asked.
+  if (rows == 0)
+    return means(name, to_array(std::vector<double>(linear.shape(1)),
+                                {1, linear.shape(1)}))[py::slice(0, 0, 1)];
+  return to_array(values, {rows, static_cast<py::ssize_t>(values.size()) / rows});
 }
 
 void bind_multipath(py::module_& module) {
@@ -132,6 +135,14 @@ void bind_fits(py::module_& module) {
     return result;
   });
   module.def("inverse_link", &means);
+  module.def("checked_response", [](const HeldData& held) {
+    return to_array(checked_response(held.data.family, held.data));
+  });
+  module.def("unit_deviances", [](const std::string& family, const Contiguous<double>& y,
+                                  const Contiguous<double>& mean, double dispersion) {
+    return to_array(unit_deviances(family_named(family), {y.data(), y.size()},
+                                   {mean.data(), mean.size()}, dispersion));
+  });
 }
 
 void bind_summaries(py::module_& module) {

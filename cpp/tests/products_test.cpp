@@ -1,8 +1,8 @@
 // Every fast way to a sample's cross-products, against plain sums over its rows.
 #include "linear/products.hpp"
-#include "gaussian/shared_products.hpp"
 #include "linear/sparse.hpp"
 #include "problem/factor.hpp"
+#include "scorers/gaussian/shared_products.hpp"
 #include "synthetic.hpp"
 
 namespace beamstep::tests {

@@ -1,6 +1,6 @@
 // The search's fast paths against the slow ways to the same answer.
-#include "irls/scorer.hpp"
-#include "search/frontier.hpp"
+#include "scorers/irls/scorer.hpp"
+#include "search/frontier/frontier.hpp"
 #include "synthetic.hpp"
 
 namespace beamstep::tests {

@@ -199,6 +199,12 @@ def fit_each(data: Data, term_sets: Sequence[Sequence[int]], control: Control) -
 def inverse_link(family: str, linear: ArrayLike) -> _Floats:
     """Map rows x predictors to rows x 1 means, or to rows x classes for multinomial."""
 
+def checked_response(data: Data) -> _Floats:
+    """Check the data's response, and give y with its rounding corrected. It needs no x."""
+
+def unit_deviances(family: str, y: ArrayLike, mean: ArrayLike, dispersion: float) -> _Floats:
+    """Each row's deviance. Only the negative binomial reads `dispersion`, as theta."""
+
 def summarise(chunk: Data, control: Control) -> Summary: ...
 def summarise_draws(
     chunk: Data, draws: DrawOptions, first_row: int, total_rows: int, control: Control

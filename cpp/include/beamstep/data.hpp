@@ -17,6 +17,9 @@ using Index = std::ptrdiff_t;
 
 enum class Family { gaussian, binomial, poisson, negative_binomial, multinomial, cox };
 
+/// The family whose enumerator is spelt so.
+BEAMSTEP_API Family family_named(const std::string& name);
+
 /// Entry (i, j) is values[i * row_stride + j * column_stride].
 struct MatrixView {
   const double* values = nullptr;
@@ -62,18 +65,17 @@ struct Summary {
   std::vector<double> factor;
 };
 
-/// The rows, and how their columns form terms. Models always have an intercept, except Cox's.
-struct Data {
-  Family family = Family::gaussian;
-  MatrixView x;
+/// All that a row holds beside its columns.
+struct Response {
   /// binomial: 0 or 1. multinomial: classes 0, 1, ..., with 0 the reference. cox: the time.
   VectorView y;
   VectorView event;    ///< cox only: 1 for an event, 0 for a censored time
   VectorView weights;  ///< a row of weight 0 is as if deleted
   VectorView offset;   ///< added to the linear predictor; not for multinomial
-  /// Gaussian only: stands in for x, y, weights and offset, which are then left empty.
-  std::optional<Summary> summary;
+};
 
+/// How columns form terms, and which sets of terms are models.
+struct Rules {
   /// The term of each column, numbered from 0 without gaps. Empty: each column is a term.
   std::vector<int> term_of_column;
   std::vector<int> forced;    ///< terms in every model
@@ -81,6 +83,18 @@ struct Data {
   /// (term, part): the term may enter only a model that holds the part.
   std::vector<std::pair<int, int>> prerequisites;
 };
+
+/// Models always have an intercept, except Cox's.
+struct Data : Response, Rules {
+  Family family = Family::gaussian;
+  MatrixView x;
+  /// Gaussian only: stands in for x and the response, which are then left empty.
+  std::optional<Summary> summary;
+};
+
+/// Checks the response, and gives y as the family reads it: counts that are whole but for rounding
+/// are made whole, and times that tie but for rounding are tied.
+BEAMSTEP_API std::vector<double> checked_response(Family family, const Response& response);
 
 /// Bad input throws std::invalid_argument. This one says where x holds a NaN or an infinity.
 class BEAMSTEP_EXCEPTION NonFiniteValue : public std::invalid_argument {

@@ -37,6 +37,11 @@ BEAMSTEP_API std::vector<double> linear_predictor(const Coefficients& coefficien
 /// Means from linear predictors. multinomial: rows x classes probabilities. cox: relative risks.
 BEAMSTEP_API std::vector<double> inverse_link(Family family, VectorView linear, int predictors = 1);
 
+/// Each row's deviance from its mean, which has the shape that inverse_link gives. Cox has none.
+/// `dispersion` is as in Fit, and matters only to the negative binomial.
+BEAMSTEP_API std::vector<double> unit_deviances(Family family, VectorView y, VectorView means,
+                                                double dispersion = 1);
+
 /// The weighted mean of the models' predicted means. With no weights, they count equally.
 BEAMSTEP_API std::vector<double> predict(Family family, const std::vector<Coefficients>& models,
                                          const MatrixView& x, VectorView offset = {},

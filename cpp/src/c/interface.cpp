@@ -5,6 +5,7 @@
 #include <new>
 
 #include "c/translate.hpp"
+#include "families/family.hpp"
 #include "support/checks.hpp"
 #include "support/span.hpp"
 
@@ -160,7 +161,7 @@ beamstep_status beamstep_predict(const beamstep_model* models, const double* wei
       members.push_back(from_c(model));
     }
     const auto family = static_cast<Family>(models->family);
-    const Index width = family == Family::multinomial ? Index{models->predictors} + 1 : 1;
+    const Index width = rules_of(family).has_classes ? Index{models->predictors} + 1 : 1;
     require(out_count % width == 0 && out_count / width == x.rows, "out_count is ", out_count,
             ", but there are ", width, " predictions for each of ", x.rows, " rows");
     require(out != nullptr || out_count == 0, "out is NULL");

@@ -1,8 +1,9 @@
-// Logistic regression. Tangent::extra holds the fitted probability mu.
+// Logistic regression: a row's loss is log(1 + exp(-s eta)), with s = 2 y - 1. Evaluation::extra
+// holds the fitted probability mu.
 #include <cmath>
 
+#include "families/dual_bound.hpp"
 #include "families/family.hpp"
-#include "irls/likelihood.hpp"
 #include "linear/simd.hpp"
 
 namespace beamstep::detail {
@@ -14,14 +15,15 @@ BEAMSTEP_INLINE Packet divergence_factor(Packet u) {
   return multiply_add(multiply_add(capped, 1.0 / 3, -1.0 / 6), capped, 0.5);
 }
 
-class Binomial final : public Likelihood {
+class Binomial final : public Likelihood, DualBound {
  public:
-  explicit Binomial(const Sample& sample) : Likelihood(sample, sample.size()), signs_(rows_, 1) {
+  explicit Binomial(const Rows& rows) : Likelihood(rows, rows.size()), signs_(rows_, 1) {
     for (Index i = 0; i < rows_; ++i) {
       signs_(i) = 2 * response_(i) - 1;
       (response_(i) == 1 ? events_ : others_) += weights_(i);
     }
     if (events_ == 0 || others_ == 0) throw StartFailure("y has only one class");
+    bound_ = this;
   }
 
   std::vector<double> starting_intercepts() const override {
@@ -29,15 +31,15 @@ class Binomial final : public Likelihood {
             dot(offset_.column(), weights(), length()) / total_weight_};
   }
 
-  void evaluate(const Matrix& linear, Tangent& tangent) const override {
-    shape(tangent, 1);
+  void evaluate(const Matrix& linear, Evaluation& evaluation) const override {
+    shape(evaluation, 1);
     const double* predictor = linear.column();
     const double* offset = offset_.column();
     const double* signs = signs_.column();
     const double* weight = weights();
-    double* residual = tangent.residual.column();
-    double* curvature = tangent.curvature.column();
-    double* mean = tangent.extra.column();
+    double* residual = evaluation.residual.column();
+    double* curvature = evaluation.curvature.column();
+    double* mean = evaluation.extra.column();
     const Index end = length();
     // Short loops let the processor overlap the long chains of several rows.
     for (Index i = 0; i < end; i += lanes) {
@@ -62,7 +64,7 @@ class Binomial final : public Likelihood {
       store(curvature + i, v * rarer * likelier);
       store(mean + i, select(eta > 0.0, likelier, rarer));
     }
-    tangent.loss = sum(loss);
+    evaluation.loss = sum(loss);
   }
 
   bool separates(const Matrix& linear) const override {
@@ -72,13 +74,13 @@ class Binomial final : public Likelihood {
     return true;
   }
 
-  double fall_within(double reach) const override { return reach; }
+  double fall_within(double largest_change) const override { return largest_change; }
 
   // The step moves mu by the share (1 - mu) d and 1 - mu by the share -mu d. The dual gap is summed
   // row by row, which is much tighter than by the largest share.
-  double gain_bound(const Tangent& tangent, const Matrix& change, double) const override {
-    const double* curvatures = tangent.curvature.column();
-    const double* mean = tangent.extra.column();
+  double gain(const Evaluation& evaluation, const Matrix& change, double) const override {
+    const double* curvatures = evaluation.curvature.column();
+    const double* mean = evaluation.extra.column();
     const double* changes = change.column();
     Packet gap = 0.0;
     Packet lowest = 0.0;
@@ -100,41 +102,49 @@ class Binomial final : public Likelihood {
   // A row whose probability would leave [0, 1] is held at that edge, at the price of its exact gap:
   // -log(1 - p) <= p / (1 - p), p being the probability given up. Cheap rows that are on their way
   // out go too, which saves a round.
-  bool pin(const Tangent& tangent, const Matrix& change, Tangent& pinned) const override {
-    shape(pinned, 1);
+  bool clip(const Evaluation& evaluation, const Matrix& change,
+            Evaluation& clipped) const override {
+    constexpr double negligible = 1e-3;  // a probability that is given up wherever the step goes
+    constexpr double cheap = 0.03;       // one that is given up once the step halves it
+    constexpr double nearly_all = 0.98;  // of a probability: the next step would take the rest
+    shape(clipped, 1);
     Packet price = 0.0;
     for (Index i = 0, end = length(); i < end; i += lanes) {
-      const Packet curvature = load(tangent.curvature.column() + i);
+      const Packet curvature = load(evaluation.curvature.column() + i);
       const Packet d = load(change.column() + i);
-      const Packet mu = load(tangent.extra.column() + i);
+      const Packet mu = load(evaluation.extra.column() + i);
       const Packet v = load(weights() + i);
-      const Mask falling = (mu < 1e-3) | ((d < 0.0) & (mu < 1 - 1e-3));
+      const Mask falling = (mu < negligible) | ((d < 0.0) & (mu < 1 - negligible));
       const Packet lost = select(falling, mu, Packet(1.0) - mu);
       const Packet kept = Packet(1.0) - lost;
       const Packet share = abs(d) * kept;
       const Mask held =
-          (curvature > 0.0) & ((share > 0.98) | ((lost < 0.03) & (share > 0.5)) | (lost < 1e-3));
+          (curvature > 0.0) &
+          ((share > nearly_all) | ((lost < cheap) & (share > 0.5)) | (lost < negligible));
       const Packet edge = select(falling, 0.0, 1.0);
       price = price + select(held, v * lost / kept, 0.0);
-      store(pinned.residual.column() + i, select(held, v * (load(response_.column() + i) - edge),
-                                                 load(tangent.residual.column() + i)));
-      store(pinned.curvature.column() + i, select(held, 0.0, curvature));
-      store(pinned.extra.column() + i, mu);
+      store(clipped.residual.column() + i, select(held, v * (load(response_.column() + i) - edge),
+                                                  load(evaluation.residual.column() + i)));
+      store(clipped.curvature.column() + i, select(held, 0.0, curvature));
+      store(clipped.extra.column() + i, mu);
     }
-    pinned.loss = tangent.loss - sum(price);
+    clipped.loss = evaluation.loss - sum(price);
     return true;
   }
 
   // A child that gains 1 moves a typical row by sqrt(2 / total curvature), and a far row by several
   // times that. The share sech(eta / 2) loosens a bound by about a tenth.
-  bool temper(const Tangent& tangent, Matrix& shares) const override {
+  bool reweight(const Evaluation& evaluation, Matrix& shares) const override {
     Packet total = 0.0;
     for (Index i = 0; i < length(); i += lanes)
-      total = total + load(tangent.curvature.column() + i);
-    if (sum(total) > 25 || sum(total) > 0.12 * total_weight_) return false;
+      total = total + load(evaluation.curvature.column() + i);
+    constexpr double ample_curvature = 25;       // a typical row then moves by under 0.3
+    constexpr double confident_variance = 0.12;  // half of mu (1 - mu) at its largest
+    if (sum(total) > ample_curvature || sum(total) > confident_variance * total_weight_)
+      return false;
     shares.reshape(rows_);
     for (Index i = 0; i < length(); i += lanes) {
-      const Packet mu = load(tangent.extra.column() + i);
+      const Packet mu = load(evaluation.extra.column() + i);
       store(shares.column() + i, sqrt(max(mu * (Packet(1.0) - mu) * 4.0, 1e-16)));
     }
     return true;
@@ -146,14 +156,15 @@ class Binomial final : public Likelihood {
   double others_ = 0;
 };
 
-void check(const Data& data, const std::vector<Index>& rows) {
-  for (const Index row : rows) {
-    require(data.y[row] == 0 || data.y[row] == 1, "a binomial y must be 0 or 1, but row ", row,
-            " has ", data.y[row]);
-  }
+void check_outcomes(CheckedResponse& response) {
+  response.make_whole(response.y, 1, "a binomial y must be 0 or 1");
 }
 
-std::vector<double> means(VectorView linear, int /*predictors*/) {
+double outcome_deviance(double y, const double* mean, double /*dispersion*/) {
+  return class_deviance(y == 1 ? *mean : 1 - *mean);
+}
+
+std::vector<double> logistic_means(VectorView linear, int /*predictors*/) {
   std::vector<double> result(linear.size);
   for (Index i = 0; i < linear.size; ++i) result[i] = 1 / (1 + std::exp(-linear[i]));
   return result;
@@ -161,7 +172,7 @@ std::vector<double> means(VectorView linear, int /*predictors*/) {
 
 }  // namespace
 
-const FamilyRules binomial_rules{"binomial", false, check, nullptr, make_likelihood<Binomial>,
-                                 means};
+extern const FamilyRules binomial_rules{"binomial", check_outcomes, make_likelihood<Binomial>,
+                                        logistic_means, outcome_deviance};
 
 }  // namespace beamstep::detail

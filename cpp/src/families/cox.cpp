@@ -1,42 +1,45 @@
-// Cox's partial likelihood, with Efron's ties. Rows come latest first, and at one time the censored
-// before the events, so that every risk set is a prefix and its sums are running sums.
+// Cox's (1972) partial likelihood, with Efron's (1977) ties. For d events tied at one time, the
+// loss is
+//
+//     sum_{l < d} log(sum_{at risk} exp(eta) - (l / d) sum_{tied} exp(eta)) - sum_{tied} eta.
+//
+// Rows come latest first, and at one time the censored before the events, so that every risk set is
+// a prefix and its sums are running sums.
 #include <algorithm>
 #include <cmath>
 #include <tuple>
 
+#include "families/dual_bound.hpp"
 #include "families/family.hpp"
-#include "families/poisson.hpp"
-#include "irls/likelihood.hpp"
 #include "linear/simd.hpp"
 
 namespace beamstep::detail {
 namespace {
 
 // Rows censored before the first event are in no risk set.
-Index rows_at_risk(const Sample& sample) {
-  Index rows = sample.size();
-  while (rows > 0 && sample.problem().data().event[sample.row(rows - 1)] == 0) --rows;
-  if (rows == 0) throw StartFailure("y has no events");
-  return rows;
+Index rows_at_risk(const Rows& rows) {
+  Index count = rows.size();
+  while (count > 0 && rows.response().event[rows.row(count - 1)] == 0) --count;
+  if (count == 0) throw StartFailure("y has no events");
+  return count;
 }
 
-class Cox final : public Likelihood {
+class Cox final : public Likelihood, DualBound {
  public:
-  explicit Cox(const Sample& sample)
-      : Likelihood(sample, rows_at_risk(sample)), event_weights_(rows_, 1) {
-    const VectorView event = sample.problem().data().event;
+  explicit Cox(const Rows& rows) : Likelihood(rows, rows_at_risk(rows)), event_weights_(rows_, 1) {
+    const VectorView event = rows.response().event;
     std::vector<double> weights;
     for (Index first = 0, last = 0; first < rows_; first = last) {
       Index tied = 0;
       double weight = 0;
       Index before = first;
       for (; last < rows_ && response_(last) == response_(first); ++last) {
-        if (event[sample.row(last)] == 0) {
+        if (event[rows.row(last)] == 0) {
           before = last + 1;
           continue;
         }
         event_weights_(last) = weights_(last);
-        tied += sample.count(last);
+        tied += rows.count(last);
         weight += weights_(last);
       }
       if (tied > 0) group_ends_.push_back(last);
@@ -51,19 +54,20 @@ class Cox final : public Likelihood {
     std::copy(weights.begin(), weights.end(), mean_weights_.column());
     constant_ = 2 * least_loss_;
     has_intercept_ = false;
+    bound_ = this;
     dimensions_.extra_parameters = -1;
-    dimensions_.bic_observations = count_of(events_);
+    dimensions_.criterion_observations = count_of(events_);
   }
 
   std::vector<double> starting_intercepts() const override { return {}; }
 
-  void evaluate(const Matrix& linear, Tangent& tangent) const override {
-    shape(tangent, 0);
-    tangent.extra.reshape(std::max<Index>(length(), count_of(events_)) + 1, extra_columns);
-    double* risk = tangent.extra.column(risk_column);
-    double* decay = tangent.extra.column(decay_column);
-    double* sums = tangent.extra.column(sums_column);
-    double* reciprocal = tangent.extra.column(reciprocal_column);
+  void evaluate(const Matrix& linear, Evaluation& evaluation) const override {
+    shape(evaluation, 0);
+    evaluation.extra.reshape(std::max<Index>(length(), count_of(events_)) + 1, extra_columns);
+    double* risk = evaluation.extra.column(risk_column);
+    double* decay = evaluation.extra.column(decay_column);
+    double* sums = evaluation.extra.column(sums_column);
+    double* reciprocal = evaluation.extra.column(reciprocal_column);
 
     shift_predictors(linear, risk, decay);
     double loss = -dot(risk, event_weights_.column(), length());
@@ -79,7 +83,7 @@ class Cox final : public Likelihood {
       logs = multiply_add(load(mean_weights_.column() + e), log(load(reciprocal + e)), logs);
       store(reciprocal + e, Packet(1.0) / load(reciprocal + e));
     }
-    tangent.loss = loss + sum(logs) - least_loss_;
+    evaluation.loss = loss + sum(logs) - least_loss_;
 
     // The same running sum, transposed, gives each row's cumulative hazard.
     std::fill_n(sums, rows_ + 1, 0.0);
@@ -89,33 +93,33 @@ class Cox final : public Likelihood {
       sums[event.after] += hazard * (1 - event.gone);
       sums[event.before] += hazard * event.gone * decay[event.before];
     }
-    double* expected = tangent.curvature.column();
+    double* expected = evaluation.curvature.column();
     std::fill(expected + rows_, expected + length(), 0.0);
     running = 0;
     for (Index i = rows_ - 1; i >= 0; --i) {
       running = running * decay[i + 1] + sums[i + 1];
       expected[i] = risk[i] * running;
     }
-    for (Index i = 0; i < length(); ++i) tangent.residual(i) = event_weights_(i) - expected[i];
+    for (Index i = 0; i < length(); ++i) evaluation.residual(i) = event_weights_(i) - expected[i];
   }
 
   // Each event adds the covariance of the columns over its risk set.
-  void add_information(const Tangent& tangent, int pair, Columns left, Columns right, Products out,
-                       const Monitor& monitor) const override {
-    Likelihood::add_information(tangent, pair, left, right, out, monitor);
-    const Matrix left_means = risk_set_means(tangent, left);
+  void add_information(const Evaluation& evaluation, int pair, Columns left, Columns right,
+                       Products out, const Monitor& monitor) const override {
+    Likelihood::add_information(evaluation, pair, left, right, out, monitor);
+    const Matrix left_means = risk_set_means(evaluation, left);
     Matrix negated(count_of(events_), 1);
     for (int e = 0; e < count_of(events_); ++e) negated(e) = -mean_weights_(e);
     const std::vector<const double*> pointers = left_means.pointers();
-    const Matrix right_means = out.symmetric ? Matrix() : risk_set_means(tangent, right);
+    const Matrix right_means = out.symmetric ? Matrix() : risk_set_means(evaluation, right);
     add_products(pointers, out.symmetric ? pointers : right_means.pointers(),
                  padded(count_of(events_)), negated.column(), out, monitor);
   }
 
   // Where one row outweighs the rest of each risk set, the means cancel nearly all of this.
-  double gross_information(const Tangent& tangent, const double* column) const override {
+  double gross_information(const Evaluation& evaluation, const double* column) const override {
     double square = 0;
-    add_products({&column, 1}, {&column, 1}, length(), tangent.curvature.column(), {&square, 1});
+    add_products({&column, 1}, {&column, 1}, length(), evaluation.curvature.column(), {&square, 1});
     return square;
   }
 
@@ -155,7 +159,7 @@ class Cox final : public Likelihood {
     for (Index i = 0; i < length(); ++i) shifted[i] = linear(i) + offset_(i);
     std::fill_n(decay, rows_ + 1, 1.0);
     constexpr double leeway = 30;
-    if (range_of(shifted, length()).reach() < leeway) return;
+    if (range_of(shifted, length()).max_norm() < leeway) return;
     double shift = -infinity;
     Index first = 0;
     for (const Index last : group_ends_) {
@@ -168,26 +172,26 @@ class Cox final : public Likelihood {
     }
   }
 
-  Matrix risk_set_means(const Tangent& tangent, Columns columns) const {
+  Matrix risk_set_means(const Evaluation& evaluation, Columns columns) const {
     Matrix means;
     means.reshape(count_of(events_), columns.size());
     Matrix sums;
     sums.reshape(rows_ + 1, 4);
     int j = 0;
-    for (; j + 4 <= columns.size(); j += 4) write_means<4>(tangent, &columns[j], sums, means, j);
-    for (; j + 2 <= columns.size(); j += 2) write_means<2>(tangent, &columns[j], sums, means, j);
-    for (; j < columns.size(); ++j) write_means<1>(tangent, &columns[j], sums, means, j);
+    for (; j + 4 <= columns.size(); j += 4) write_means<4>(evaluation, &columns[j], sums, means, j);
+    for (; j + 2 <= columns.size(); j += 2) write_means<2>(evaluation, &columns[j], sums, means, j);
+    for (; j < columns.size(); ++j) write_means<1>(evaluation, &columns[j], sums, means, j);
     return means;
   }
 
   // Several running sums at once hide each other's latency.
   template <int Width>
-  void write_means(const Tangent& tangent, const double* const* columns, Matrix& sums,
+  void write_means(const Evaluation& evaluation, const double* const* columns, Matrix& sums,
                    Matrix& means, int first) const {
     using Row = Eigen::Array<double, Width, 1>;
-    const double* risk = tangent.extra.column(risk_column);
-    const double* decay = tangent.extra.column(decay_column);
-    const double* reciprocal = tangent.extra.column(reciprocal_column);
+    const double* risk = evaluation.extra.column(risk_column);
+    const double* decay = evaluation.extra.column(decay_column);
+    const double* reciprocal = evaluation.extra.column(reciprocal_column);
     const auto sum_at = [&](Index row) { return Eigen::Map<Row>(sums.column() + row * Width); };
     Row running = sum_at(0) = Row::Zero();
     for (Index i = 0; i < rows_; ++i) {
@@ -215,26 +219,54 @@ class Cox final : public Likelihood {
   Matrix mean_weights_;            // by event: the mean weight of those tied with it
 };
 
-void check_times(const Data& data, const std::vector<Index>& rows) {
-  for (const Index row : rows) {
-    require(data.event[row] == 0 || data.event[row] == 1, "event must be 0 or 1, but row ", row,
-            " has ", data.event[row]);
+// Times tie when they differ by rounding, by the rule of R's survival: a gap of up to
+// sqrt(epsilon), or that share of the mean distinct time. In tiny units the first would merge real
+// times, so there only the second counts.
+void tie_times(CheckedResponse& response, const std::vector<std::pair<double, Index>>& ascending) {
+  constexpr double rounding = 1.4901161193847656e-8;
+  constexpr double tiny_unit = 0.01;
+  double total = 0;
+  double distinct = 0;
+  for (std::size_t i = 0; i < ascending.size(); ++i) {
+    if (i > 0 && ascending[i].first == ascending[i - 1].first) continue;
+    total += std::abs(ascending[i].first);
+    ++distinct;
+  }
+  const double mean = total / distinct;
+  const double tolerance = rounding * (mean < tiny_unit ? mean : std::max(mean, 1.0));
+  double* tied = nullptr;
+  for (std::size_t i = 1; i < ascending.size(); ++i) {
+    const double gap = ascending[i].first - ascending[i - 1].first;
+    if (gap > tolerance || (gap == 0 && !tied)) continue;
+    if (!tied) tied = response.edit(response.y);
+    tied[response.rows[ascending[i].second]] = tied[response.rows[ascending[i - 1].second]];
   }
 }
 
-std::vector<Index> order(const Data& data, const std::vector<Index>& rows) {
-  std::vector<std::tuple<double, double, Index>> keys(rows.size());
-  for (std::size_t i = 0; i < rows.size(); ++i)
-    keys[i] = {-data.y[rows[i]], data.event[rows[i]], i};
-  std::sort(keys.begin(), keys.end());
-  std::vector<Index> result(rows.size());
-  for (std::size_t i = 0; i < rows.size(); ++i) result[i] = std::get<2>(keys[i]);
-  return result;
+void check_times(CheckedResponse& response) {
+  response.make_whole(response.event, 1, "event must be 0 or 1");
+  std::vector<std::pair<double, Index>> ascending;
+  ascending.reserve(response.rows.size());
+  for (const Index row : response.rows) ascending.emplace_back(response.y[row], ascending.size());
+  std::sort(ascending.begin(), ascending.end());
+  tie_times(response, ascending);
+  std::vector<Index>& order = response.order;
+  for (auto each = ascending.rbegin(); each != ascending.rend(); ++each)
+    order.push_back(each->second);
+  const auto key = [&](Index position) {
+    const Index row = response.rows[position];
+    return std::tuple(response.y[row], response.event[row], position);
+  };
+  for (auto first = order.begin(), last = first; first != order.end(); first = last) {
+    while (last != order.end() && std::get<0>(key(*last)) == std::get<0>(key(*first))) ++last;
+    std::sort(first, last, [&](Index a, Index b) { return key(a) < key(b); });
+  }
 }
 
 }  // namespace
 
-const FamilyRules cox_rules{
-    "cox", true, check_times, order, make_likelihood<Cox>, exponential_means};
+extern const FamilyRules cox_rules{
+    "cox",   check_times,           make_likelihood<Cox>, exponential_means,
+    nullptr, /*has_classes=*/false, /*needs_event=*/true};
 
 }  // namespace beamstep::detail

@@ -1,43 +1,108 @@
 #include "families/family.hpp"
 
-#include "gaussian/scorer.hpp"
-#include "irls/scorer.hpp"
+#include <algorithm>
+#include <cmath>
+#include <iomanip>
 
-namespace beamstep::detail {
+#include "support/checks.hpp"
+
+namespace beamstep {
+namespace detail {
+
+extern const FamilyRules gaussian_rules, binomial_rules, poisson_rules, negative_binomial_rules,
+    multinomial_rules, cox_rules;
+
 namespace {
 
-std::vector<double> identity_means(VectorView linear, int /*predictors*/) {
-  return {linear.values, linear.values + linear.size};
-}
+// In the order of Family.
+constexpr const FamilyRules* families[] = {&gaussian_rules,    &binomial_rules,
+                                           &poisson_rules,     &negative_binomial_rules,
+                                           &multinomial_rules, &cox_rules};
 
-constexpr FamilyRules gaussian_rules{"gaussian", false, nullptr, nullptr, nullptr, identity_means};
+void check_vector(VectorView vector, const char* name, Index rows, bool needed) {
+  if (vector.empty() && !needed) return;
+  require(vector.size == rows, name, " has ", vector.size, " values, but x has ", rows, " rows");
+  require(vector.values != nullptr, name, " has no values");
+  for (Index row = 0; row < rows; ++row) {
+    require(std::abs(vector[row]) <= largest_value, name, " is ", vector[row], " at row ", row,
+            "; it must be finite, and at most 1e100 in size");
+  }
+}
 
 }  // namespace
 
 const FamilyRules& rules_of(Family family) {
-  switch (family) {
-    case Family::gaussian:
-      return gaussian_rules;
-    case Family::binomial:
-      return binomial_rules;
-    case Family::poisson:
-      return poisson_rules;
-    case Family::negative_binomial:
-      return negative_binomial_rules;
-    case Family::multinomial:
-      return multinomial_rules;
-    case Family::cox:
-      return cox_rules;
-  }
-  refuse("unknown family");
+  require(static_cast<std::size_t>(family) < std::size(families), "unknown family");
+  return *families[static_cast<int>(family)];
 }
 
-std::unique_ptr<Scorer> make_scorer(const Problem& problem, Separation separation,
-                                    const Monitor& monitor) {
-  if (rules_of(problem.data().family).likelihood) {
-    return std::make_unique<IrlsScorer>(problem, separation, monitor);
-  }
-  return std::make_unique<LeastSquaresScorer>(problem, monitor);
+std::vector<double> exponential_means(VectorView linear, int /*predictors*/) {
+  std::vector<double> result(linear.size);
+  for (Index i = 0; i < linear.size; ++i) result[i] = std::exp(linear[i]);
+  return result;
 }
 
-}  // namespace beamstep::detail
+double class_deviance(double probability) {
+  return -2 * std::log(std::max(probability, std::numeric_limits<double>::epsilon()));
+}
+
+CheckedResponse::CheckedResponse(const FamilyRules& family, const Response& given, Index row_count)
+    : Response(given) {
+  check_vector(y, "y", row_count, true);
+  check_vector(weights, "weights", row_count, false);
+  check_vector(offset, "offset", row_count, false);
+  require(family.needs_event || event.empty(), "the ", family.name, " family takes no event");
+  check_vector(event, "event", row_count, family.needs_event);
+
+  rows.reserve(row_count);
+  double top_weight = 0;
+  for (Index row = 0; row < row_count; ++row) {
+    const double weight = weights.empty() ? 1 : weights[row];
+    require(weight >= 0, "weights must not be negative, but row ", row, " has ", weight);
+    top_weight = std::max(top_weight, weight);
+    if (weight > 0) rows.push_back(row);
+  }
+  require(top_weight >= 1 / largest_value, "weights must be at least 1e-100 on some row");
+  if (family.check) family.check(*this);
+}
+
+double* CheckedResponse::edit(VectorView& vector) {
+  double* copy = copies_.emplace_back(std::make_unique<double[]>(vector.size)).get();
+  std::copy_n(vector.values, vector.size, copy);
+  vector.values = copy;
+  return copy;
+}
+
+// R's dpois allows the same share, which covers arithmetic in single precision. Huge counts do not
+// get so much that a real fraction passes.
+void CheckedResponse::make_whole(VectorView& vector, double most, const char* rule) {
+  constexpr double relative_rounding = 1e-7;
+  constexpr double most_rounding = 0.01;
+  double* copy = nullptr;
+  for (const Index row : rows) {
+    const double value = vector[row];
+    if (value >= 0 && value <= most && value == std::floor(value)) continue;
+    const double whole = std::round(value) + 0.0;
+    const double allowed = std::min(relative_rounding * std::max(whole, 1.0), most_rounding);
+    require(whole >= 0 && whole <= most && std::abs(value - whole) <= allowed, rule, ", but row ",
+            row, " has ", std::setprecision(15), value);
+    if (!copy) copy = edit(vector);
+    copy[row] = whole;
+  }
+}
+
+}  // namespace detail
+
+Family family_named(const std::string& name) {
+  for (std::size_t index = 0; index < std::size(detail::families); ++index) {
+    if (name == detail::families[index]->name) return static_cast<Family>(index);
+  }
+  detail::refuse("unknown family: ", name);
+}
+
+std::vector<double> checked_response(Family family, const Response& response) {
+  const detail::CheckedResponse checked(detail::rules_of(family), response, response.y.size);
+  return {checked.y.values, checked.y.values + checked.y.size};
+}
+
+}  // namespace beamstep

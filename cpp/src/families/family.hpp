@@ -4,38 +4,61 @@
 #include <memory>
 #include <vector>
 
-#include "beamstep/data.hpp"
+#include "data/rows.hpp"
 
 namespace beamstep::detail {
 
 class Likelihood;
-class Sample;
+struct CheckedResponse;
 
 struct FamilyRules {
   const char* name;
-  bool needs_event;
-  /// Refuses a response that is wrong on any of the given rows. May be null.
-  void (*check)(const Data& data, const std::vector<Index>& rows);
-  /// The positions of `rows`, in the order that the likelihood wants. May be null.
-  std::vector<Index> (*order)(const Data& data, const std::vector<Index>& rows);
+  /// Refuses a response that is wrong for the family, and corrects its rounding. May be null.
+  void (*check)(CheckedResponse& response);
   /// Throws StartFailure where no model can be fitted. Null for least squares.
-  std::unique_ptr<Likelihood> (*likelihood)(const Sample& sample);
-  /// Means from a row-major block of linear predictors.
+  std::unique_ptr<Likelihood> (*likelihood)(const Rows& rows);
+  /// The inverse link, on a row-major block of linear predictors.
   std::vector<double> (*means)(VectorView linear, int predictors);
+  /// One row's deviance from its means. Null where the likelihood is no sum over rows.
+  double (*deviance)(double y, const double* means, double dispersion);
+  bool has_classes = false;  ///< a mean for each class, and a linear predictor for all but one
+  bool needs_event = false;
+
+  bool is_least_squares() const { return likelihood == nullptr; }
 };
 
-extern const FamilyRules binomial_rules;
-extern const FamilyRules poisson_rules;
-extern const FamilyRules negative_binomial_rules;
-extern const FamilyRules multinomial_rules;
-extern const FamilyRules cox_rules;
+const FamilyRules& rules_of(Family family);
 
-/// FamilyRules::likelihood for a class that is built from a sample.
+/// FamilyRules::likelihood for a class that is built from rows.
 template <class Kind>
-std::unique_ptr<Likelihood> make_likelihood(const Sample& sample) {
-  return std::make_unique<Kind>(sample);
+std::unique_ptr<Likelihood> make_likelihood(const Rows& rows) {
+  return std::make_unique<Kind>(rows);
 }
 
-const FamilyRules& rules_of(Family family);
+/// FamilyRules::means for a log link.
+std::vector<double> exponential_means(VectorView linear, int predictors);
+/// The deviance of an outcome that was given this probability. It is finite, even at 0.
+double class_deviance(double probability);
+
+/// A response that its family accepts. It owns the vectors that had to be corrected.
+struct CheckedResponse : Response {
+  CheckedResponse() = default;
+  CheckedResponse(const FamilyRules& family, const Response& given, Index row_count);
+
+  /// Makes y or event a copy that may be written.
+  double* edit(VectorView& vector);
+  /// Refuses with `rule` unless y or event is a whole number from 0 to `most`, but for rounding.
+  void make_whole(VectorView& vector, double most, const char* rule);
+
+  std::vector<Index> rows;  ///< those of positive weight, ascending
+  /// Positions in `rows`, in the order that the family wants. Empty if any order will do.
+  std::vector<Index> order;
+
+ private:
+  std::vector<std::unique_ptr<double[]>> copies_;
+};
+
+/// Beyond this, sums of squares in the user's units would leave the range of a double.
+constexpr double largest_value = 1e100;
 
 }  // namespace beamstep::detail

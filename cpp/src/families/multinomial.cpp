@@ -1,10 +1,10 @@
 // Softmax regression against the first class. A draw that lacks a class is fitted without it, which
-// is the limit of the likelihood. Tangent::extra holds the probabilities of the other classes.
+// is the limit of the likelihood. Evaluation::extra holds the probabilities of the other classes.
 #include <algorithm>
 #include <cmath>
 
+#include "families/dual_bound.hpp"
 #include "families/family.hpp"
-#include "irls/likelihood.hpp"
 #include "linear/simd.hpp"
 
 namespace beamstep::detail {
@@ -12,9 +12,9 @@ namespace {
 
 constexpr int most_classes = 200;
 
-class Multinomial final : public Likelihood {
+class Multinomial final : public Likelihood, DualBound {
  public:
-  explicit Multinomial(const Sample& sample) : Likelihood(sample, sample.size()) {
+  explicit Multinomial(const Rows& rows) : Likelihood(rows, rows.size()) {
     std::vector<double> totals(most_classes);
     for (Index i = 0; i < rows_; ++i) totals[static_cast<int>(response_(i))] += weights_(i);
     std::vector<int> renumbered(most_classes);
@@ -25,6 +25,7 @@ class Multinomial final : public Likelihood {
     if (totals_.size() < 2) throw StartFailure("y has only one class");
     for (Index i = 0; i < rows_; ++i) response_(i) = renumbered[static_cast<int>(response_(i))];
     dimensions_.predictors = count_of(totals_) - 1;
+    bound_ = this;
   }
 
   std::vector<double> starting_intercepts() const override {
@@ -33,9 +34,9 @@ class Multinomial final : public Likelihood {
     return result;
   }
 
-  void evaluate(const Matrix& linear, Tangent& tangent) const override {
+  void evaluate(const Matrix& linear, Evaluation& evaluation) const override {
     const int others = predictors();
-    shape(tangent, others);
+    shape(evaluation, others);
     Packet loss = 0.0;
     for (Index i = 0; i < length(); i += lanes) {
       const Packet y = load(response_.column() + i);
@@ -59,26 +60,26 @@ class Multinomial final : public Likelihood {
       };
       add_odds(0.0);
       for (int k = 0; k < others; ++k) {
-        store(tangent.extra.column(k) + i, add_odds(load(linear.column(k) + i)));
+        store(evaluation.extra.column(k) + i, add_odds(load(linear.column(k) + i)));
       }
       rest = rest + leaders;
       loss = multiply_add(v, log_ratio(rest + 1.0, rest) + (top - own), loss);
       const Packet reciprocal = Packet(1.0) / (rest + 1.0);
       int pair = 0;
       for (int k = 0; k < others; ++k) {
-        const Packet odds = load(tangent.extra.column(k) + i);
+        const Packet odds = load(evaluation.extra.column(k) + i);
         const Packet mu = odds * reciprocal;
         const Packet complement = (rest + (Packet(1.0) - odds)) * reciprocal;
-        store(tangent.extra.column(k) + i, mu);
-        store(tangent.residual.column(k) + i, v * select(observed(k), complement, -mu));
+        store(evaluation.extra.column(k) + i, mu);
+        store(evaluation.residual.column(k) + i, v * select(observed(k), complement, -mu));
         for (int l = 0; l < k; ++l) {
-          store(tangent.curvature.column(pair++) + i,
-                -(v * mu) * load(tangent.extra.column(l) + i));
+          store(evaluation.curvature.column(pair++) + i,
+                -(v * mu) * load(evaluation.extra.column(l) + i));
         }
-        store(tangent.curvature.column(pair++) + i, v * mu * complement);
+        store(evaluation.curvature.column(pair++) + i, v * mu * complement);
       }
     }
-    tangent.loss = sum(loss);
+    evaluation.loss = sum(loss);
   }
 
   bool separates(const Matrix& linear) const override {
@@ -96,14 +97,13 @@ class Multinomial final : public Likelihood {
   std::vector<double> totals_;  // the weight of each class
 };
 
-void check_classes(const Data& data, const std::vector<Index>& rows) {
-  require(data.offset.empty(), "the multinomial family takes no offset");
+void check_classes(CheckedResponse& response) {
+  require(response.offset.empty(), "the multinomial family takes no offset");
+  response.make_whole(response.y, most_classes - 1,
+                      "a multinomial y must be a class number below 200");
   std::vector<bool> seen;
-  for (const Index row : rows) {
-    const double label = data.y[row];
-    require(label >= 0 && label < most_classes && label == std::floor(label),
-            "a multinomial y must be a class number below ", most_classes, ", but row ", row,
-            " has ", label);
+  for (const Index row : response.rows) {
+    const double label = response.y[row];
     seen.resize(std::max(seen.size(), static_cast<std::size_t>(label) + 1));
     seen[static_cast<std::size_t>(label)] = true;
   }
@@ -126,9 +126,14 @@ std::vector<double> class_means(VectorView linear, int predictors) {
   return result;
 }
 
+double label_deviance(double y, const double* means, double /*dispersion*/) {
+  return class_deviance(means[static_cast<int>(y)]);
+}
+
 }  // namespace
 
-const FamilyRules multinomial_rules{
-    "multinomial", false, check_classes, nullptr, make_likelihood<Multinomial>, class_means};
+extern const FamilyRules multinomial_rules{
+    "multinomial", check_classes,  make_likelihood<Multinomial>,
+    class_means,   label_deviance, /*has_classes=*/true};
 
 }  // namespace beamstep::detail

@@ -3,52 +3,50 @@
 #include <algorithm>
 #include <cmath>
 
-#include "families/family.hpp"
-#include "families/poisson.hpp"
+#include "families/counts.hpp"
 #include "families/stirling.hpp"
 #include "linear/simd.hpp"
 
 namespace beamstep::detail {
 namespace {
 
-class NegativeBinomial final : public Poisson {
+class NegativeBinomial final : public Counts, DispersionProfile {
  public:
-  explicit NegativeBinomial(const Sample& sample)
-      : Poisson(sample),
-        saturated_loss_(constant_ / 2),
+  explicit NegativeBinomial(const Rows& rows)
+      : Counts(rows),
+        poisson_saturated_loss_(constant_ / 2),
         largest_theta_(1e8 * tallies_.back().count),
         effective_rows_(total_weight_ * total_weight_ / dot(weights(), weights(), length())) {
     constant_ = 0;
     dimensions_.extra_parameters = 1;
+    profile_ = this;
   }
 
-  bool is_exponential() const override { return false; }
-
-  void evaluate(const Matrix& linear, Tangent& tangent) const override {
-    Poisson::evaluate(linear, tangent);
-    tangent.loss += saturated_loss_;
-    const Means mean = means_of(linear, tangent);
-    if (tangent.dispersion.is_held) {
-      if (tangent.dispersion.value < infinity)
-        tangent.loss = loss_at(mean, tangent.dispersion.value);
+  void evaluate(const Matrix& linear, Evaluation& evaluation) const override {
+    Counts::evaluate(linear, evaluation);
+    evaluation.loss += poisson_saturated_loss_;
+    const Means mean = means_of(linear, evaluation);
+    if (evaluation.dispersion.is_held) {
+      if (evaluation.dispersion.value < infinity)
+        evaluation.loss = loss_at(mean, evaluation.dispersion.value);
     } else {
-      optimise_theta(mean, tangent);
+      optimise_theta(mean, evaluation);
     }
-    const double theta = tangent.dispersion.value;
+    const double theta = evaluation.dispersion.value;
     if (theta == infinity) return;
     for (Index i = 0; i < length(); i += lanes) {
       const Packet y = load(response_.column() + i);
       const Packet mu = load(mean.values + i);
       const Packet reciprocal = Packet(1.0) / (mu + theta);
       const Packet scale = load(weights() + i) * theta * reciprocal;
-      store(tangent.residual.column() + i, scale * (y - mu));
-      store(tangent.curvature.column() + i, scale * (mu * reciprocal) * (y + theta));
+      store(evaluation.residual.column() + i, scale * (y - mu));
+      store(evaluation.curvature.column() + i, scale * (mu * reciprocal) * (y + theta));
     }
   }
 
   // A few rows that carry much of the likelihood can be fitted closely with a large theta, or be
   // given up with a small one. So the profile is scanned where Kish's effective rows are few.
-  std::vector<double> rival_dispersions(int unknowns) const override {
+  std::vector<double> starting_values(int unknowns) const override {
     constexpr double ample_rows = 30;  // a parameter
     if (effective_rows_ >= ample_rows * (unknowns + 1)) return {};
     std::vector<double> grid{0.03};
@@ -57,8 +55,8 @@ class NegativeBinomial final : public Poisson {
     return grid;
   }
 
-  double least_loss_at(double theta) const override {
-    double loss = saturated_loss_;
+  double saturated_loss(double theta) const override {
+    double loss = poisson_saturated_loss_;
     if (theta == infinity) return loss;
     const double alone = Stirling(theta).value;
     for (const Tally& tally : tallies_) {
@@ -68,10 +66,10 @@ class NegativeBinomial final : public Poisson {
     return loss;
   }
 
-  void use_expected_curvature(Tangent& tangent) const override {
+  void use_expected_curvature(Evaluation& evaluation) const override {
     for (Index i = 0; i < rows_; ++i) {
-      const double mu = tangent.extra(i);
-      tangent.curvature(i) = weights_(i) * mu / (1 + mu / tangent.dispersion.value);
+      const double mu = evaluation.extra(i);
+      evaluation.curvature(i) = weights_(i) * mu / (1 + mu / evaluation.dispersion.value);
     }
   }
 
@@ -87,10 +85,10 @@ class NegativeBinomial final : public Poisson {
   /// Of the log-likelihood by log theta.
   struct Derivatives {
     double slope;
-    double bend;
+    double curvature;
   };
 
-  Means means_of(const Matrix& linear, const Tangent& tangent) const {
+  Means means_of(const Matrix& linear, const Evaluation& evaluation) const {
     Packet above = 0.0;
     Packet below = 0.0;
     for (Index i = 0; i < length(); i += lanes) {
@@ -99,15 +97,15 @@ class NegativeBinomial final : public Poisson {
       above = multiply_add(v, max(eta - exp_limit, 0.0), above);
       below = multiply_add(v * load(response_.column() + i), max(-eta - exp_limit, 0.0), below);
     }
-    return {tangent.extra.column(), sum(above), sum(below)};
+    return {evaluation.extra.column(), sum(above), sum(below)};
   }
 
-  // Given the Poisson limit's loss in the tangent, writes the best theta and its loss.
-  void optimise_theta(const Means& mean, Tangent& tangent) const {
+  // Given the Poisson limit's loss in the evaluation, writes the best theta and its loss.
+  void optimise_theta(const Means& mean, Evaluation& evaluation) const {
     const bool limit_is_local_maximum = excess_variance(mean) <= 0;
     const double last = 10 * tallies_.back().count;
-    double theta = tangent.dispersion.value < infinity ? tangent.dispersion.value : last;
-    tangent.dispersion.value = infinity;
+    double theta = evaluation.dispersion.value < infinity ? evaluation.dispersion.value : last;
+    evaluation.dispersion.value = infinity;
     if (limit_is_local_maximum) {
       // A few large counts that fit well can hide a higher maximum that the small ones prefer.
       theta = 0.3;
@@ -117,9 +115,9 @@ class NegativeBinomial final : public Poisson {
     theta = maximise(mean, theta);
     if (theta >= largest_theta_) return;
     const double loss = loss_at(mean, theta);
-    if (limit_is_local_maximum && loss >= tangent.loss) return;
-    tangent.loss = loss;
-    tangent.dispersion.value = theta;
+    if (limit_is_local_maximum && loss >= evaluation.loss) return;
+    evaluation.loss = loss;
+    evaluation.dispersion.value = theta;
   }
 
   // Twice the log-likelihood's slope by 1 / theta, at the Poisson limit.
@@ -137,7 +135,7 @@ class NegativeBinomial final : public Poisson {
   // y log(y / mu) - (y + theta) log((y + theta) / (mu + theta)).
   Derivatives derivatives(const Means& mean, double theta) const {
     Packet slopes = 0.0;
-    Packet bends = 0.0;
+    Packet curvatures = 0.0;
     for (Index i = 0; i < length(); i += lanes) {
       const Packet y = load(response_.column() + i);
       const Packet mu = load(mean.values + i);
@@ -145,19 +143,20 @@ class NegativeBinomial final : public Poisson {
       const Packet reciprocal = Packet(1.0) / (mu + theta);
       const Packet excess = (y - mu) * reciprocal;
       slopes = multiply_add(v, log_ratio((y + theta) * reciprocal, excess) - excess, slopes);
-      bends = multiply_add(v * excess, excess / (y + theta), bends);
+      curvatures = multiply_add(v * excess, excess / (y + theta), curvatures);
     }
     double slope = sum(slopes) - mean.above;
-    double bend = sum(bends);
+    double curvature = sum(curvatures);
     const Stirling alone(theta);
     for (const Tally& tally : tallies_) {
       const double total = tally.count + theta;
       const Stirling joint(total);
       const double half = 0.5 * tally.count / (theta * total);
       slope += tally.weight * (half + joint.slope - alone.slope);
-      bend += tally.weight * (joint.bend - alone.bend - half * (1 / theta + 1 / total));
+      curvature +=
+          tally.weight * (joint.curvature - alone.curvature - half * (1 / theta + 1 / total));
     }
-    return {theta * slope, theta * (slope + theta * bend)};
+    return {theta * slope, theta * (slope + theta * curvature)};
   }
 
   // Newton's method in log theta, kept inside a bracket.
@@ -166,11 +165,12 @@ class NegativeBinomial final : public Poisson {
     double upper = infinity;
     double longest = 1;
     for (int iteration = 0; iteration < 200 && theta < largest_theta_; ++iteration) {
-      const auto [slope, bend] = derivatives(mean, theta);
+      const auto [slope, curvature] = derivatives(mean, theta);
       (slope > 0 ? lower : upper) = theta;
-      double step = bend < 0 ? -slope / bend : std::copysign(longest, slope);
-      // The loss left after the step is of order bend x step^4.
-      if (bend < 0 && std::abs(step) < 2e-4) return theta * std::exp(step);
+      double step = curvature < 0 ? -slope / curvature : std::copysign(longest, slope);
+      // The loss left after the step is of order curvature x step^4.
+      constexpr double last_step = 2e-4;
+      if (curvature < 0 && std::abs(step) < last_step) return theta * std::exp(step);
       if (std::abs(step) >= longest) {
         step = std::copysign(longest, step);
         longest = std::min(2 * longest, 8.0);
@@ -194,18 +194,18 @@ class NegativeBinomial final : public Poisson {
           log_ratio((y + theta) * outer, (y - mu) * outer) * theta;
       losses = multiply_add(load(weights() + i), own, losses);
     }
-    return sum(losses) + least_loss_at(theta) + theta * mean.above + mean.below;
+    return sum(losses) + saturated_loss(theta) + theta * mean.above + mean.below;
   }
 
-  double saturated_loss_;  // of the Poisson likelihood
-  double largest_theta_;   // beyond it, the likelihood is Poisson's to rounding
+  double poisson_saturated_loss_;
+  double largest_theta_;  // beyond it, the likelihood is Poisson's to rounding
   double effective_rows_;
 };
 
 }  // namespace
 
-const FamilyRules negative_binomial_rules{
-    "negative_binomial", false, check_counts, nullptr, make_likelihood<NegativeBinomial>,
-    exponential_means};
+extern const FamilyRules negative_binomial_rules{"negative_binomial", check_counts,
+                                                 make_likelihood<NegativeBinomial>,
+                                                 exponential_means, count_deviance};
 
 }  // namespace beamstep::detail

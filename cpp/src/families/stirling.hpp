@@ -11,7 +11,7 @@ constexpr double log_two_pi = 1.837877066409345483560659;
 struct Stirling {
   double value;
   double slope;
-  double bend;
+  double curvature;
 
   explicit Stirling(double x) {
     // Gamma(x) = Gamma(z) / (x (x + 1) ... (z - 1)), and the series has converged by z = 16.
@@ -28,13 +28,13 @@ struct Stirling {
     const double s = r * r;
     value = r * (1. / 12 - s * (1. / 360 - s * (1. / 1260 - s * (1. / 1680 - s / 1188))));
     slope = -s * (1. / 12 - s * (1. / 120 - s * (1. / 252 - s * (1. / 240 - s / 132))));
-    bend = r * s * (1. / 6 - s * (1. / 30 - s * (1. / 42 - s * (1. / 30 - s * 5 / 66))));
+    curvature = r * s * (1. / 6 - s * (1. / 30 - s * (1. / 42 - s * (1. / 30 - s * 5 / 66))));
     if (z == x) return;
     const double log_z = std::log(z);
     const double log_x = std::log(x);
     value += (z - 0.5) * log_z - (x - 0.5) * log_x - (z - x) - std::log(product);
     slope += log_z - log_x - 0.5 * r + 0.5 / x - reciprocals;
-    bend += r + 0.5 * s - 1 / x - 0.5 / (x * x) + squares;
+    curvature += r + 0.5 * s - 1 / x - 0.5 / (x * x) + squares;
   }
 };
 

@@ -28,7 +28,7 @@ void combine(const double* start, Columns columns, const double* factors, Index 
 struct Range {
   double lowest;
   double highest;
-  double reach() const { return std::max(-lowest, highest); }
+  double max_norm() const { return std::max(-lowest, highest); }
 };
 
 /// The range of the values and 0.

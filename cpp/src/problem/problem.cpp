@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 
-#include "families/family.hpp"
 #include "linear/products.hpp"
 #include "linear/simd.hpp"
 #include "support/checks.hpp"
@@ -14,10 +13,7 @@ namespace {
 
 constexpr Index most_columns = 100'000'000;
 constexpr Index most_rows = 2'000'000'000;
-// Beyond these, sums of squares in the user's units would leave the range of a double.
-constexpr double largest_value = 1e100;
-constexpr double least_spread = 1e-100;
-constexpr double least_top_weight = 1e-100;
+constexpr double least_spread = 1 / largest_value;
 
 int column_count(const Data& data) {
   const Index columns =
@@ -25,16 +21,6 @@ int column_count(const Data& data) {
   require(columns >= 0 && columns <= most_columns, "x must have between 0 and ", most_columns,
           " columns, but has ", columns);
   return static_cast<int>(columns);
-}
-
-void check_vector(VectorView vector, const char* name, Index rows, bool needed) {
-  if (vector.empty() && !needed) return;
-  require(vector.size == rows, name, " has ", vector.size, " values, but x has ", rows, " rows");
-  require(vector.values != nullptr, name, " has no values");
-  for (Index row = 0; row < rows; ++row) {
-    require(std::abs(vector[row]) <= largest_value, name, " is ", vector[row], " at row ", row,
-            "; it must be finite, and at most 1e100 in size");
-  }
 }
 
 double median(double a, double b, double c) {
@@ -49,8 +35,8 @@ double middle_value(const std::array<Index, 9>& rows, const Value& at) {
                 median(at(rows[2]), at(rows[5]), at(rows[8])));
 }
 
-double scale_for(double reach) {
-  return reach > 0 ? std::ldexp(1.0, -std::max(std::ilogb(reach) + 1, -1000)) : 1;
+double scale_for(double max_norm) {
+  return max_norm > 0 ? std::ldexp(1.0, -std::max(std::ilogb(max_norm) + 1, -1000)) : 1;
 }
 
 // totals[j] += sum over rows of |x_j - origin_j|, which a NaN or an infinity poisons.
@@ -106,47 +92,29 @@ void check_column(const MatrixView& x, Index column) {
 }  // namespace
 
 Problem::Problem(const Data& data, const Monitor& monitor)
-    : data_(data), columns_(column_count(data)), terms_(data, columns_) {
+    : data_(data),
+      family_(rules_of(data.family)),
+      columns_(column_count(data)),
+      terms_(data, columns_),
+      constraints_(data, terms_) {
   if (data.summary) {
     standardise_summary();
   } else {
-    check_rows();
+    require(data.x.rows >= 1 && data.x.rows <= most_rows, "x must have between 1 and ", most_rows,
+            " rows, but has ", data.x.rows);
+    require(data.x.values != nullptr || columns_ == 0, "x has no values");
+    response_ = CheckedResponse(family_, data, data.x.rows);
     standardise_rows(monitor);
   }
   origins_.push_back(0);
   scales_.push_back(1);
 }
 
-void Problem::check_rows() {
-  const Index rows = data_.x.rows;
-  require(rows >= 1 && rows <= most_rows, "x must have between 1 and ", most_rows,
-          " rows, but has ", rows);
-  require(data_.x.values != nullptr || columns_ == 0, "x has no values");
-  const FamilyRules& family = rules_of(data_.family);
-  check_vector(data_.y, "y", rows, true);
-  check_vector(data_.weights, "weights", rows, false);
-  check_vector(data_.offset, "offset", rows, false);
-  require(family.needs_event || data_.event.empty(), "the ", family.name, " family takes no event");
-  check_vector(data_.event, "event", rows, family.needs_event);
-
-  rows_.reserve(rows);
-  double top_weight = 0;
-  for (Index row = 0; row < rows; ++row) {
-    const double weight = data_.weights.empty() ? 1 : data_.weights[row];
-    require(weight >= 0, "weights must not be negative, but row ", row, " has ", weight);
-    top_weight = std::max(top_weight, weight);
-    if (weight > 0) rows_.push_back(row);
-  }
-  require(top_weight >= least_top_weight, "weights must be at least 1e-100 on some row");
-  if (family.check) family.check(data_, rows_);
-  if (family.order) row_order_ = family.order(data_, rows_);
-}
-
 void Problem::standardise_rows(const Monitor& monitor) {
   const MatrixView& x = data_.x;
   std::array<Index, 9> probes{};
   for (std::size_t i = 0; i < probes.size(); ++i) {
-    probes[i] = rows_[(2 * i + 1) * rows_.size() / (2 * probes.size())];
+    probes[i] = rows()[(2 * i + 1) * rows().size() / (2 * probes.size())];
   }
   // Tiles depend on the shape alone, so that the sums do not depend on the threads.
   constexpr Index panel = 2048;
@@ -181,21 +149,21 @@ void Problem::standardise_rows(const Monitor& monitor) {
     scales_[j] = scale_for(totals(j) / static_cast<double>(x.rows));
   }
 
-  if (data_.family != Family::gaussian) return;
+  if (!family_.is_least_squares()) return;
   const auto response = [&](Index row) {
     return data_.y[row] - (data_.offset.empty() ? 0 : data_.offset[row]);
   };
   const double origin = middle_value(probes, response);
-  double reach = 0;
-  for (const Index row : rows_) reach = std::max(reach, std::abs(response(row) - origin));
-  require(reach == 0 || reach >= least_spread, "y varies by less than 1e-100, so rescale it");
+  double max_norm = 0;
+  for (const Index row : rows()) max_norm = std::max(max_norm, std::abs(response(row) - origin));
+  require(max_norm == 0 || max_norm >= least_spread, "y varies by less than 1e-100, so rescale it");
   origins_[columns_] = origin;
-  scales_[columns_] = scale_for(reach);
+  scales_[columns_] = scale_for(max_norm);
 }
 
 void Problem::standardise_summary() {
-  require(data_.family == Family::gaussian, "only the gaussian family can run on a summary: the ",
-          rules_of(data_.family).name, " family needs the rows in memory");
+  require(family_.is_least_squares(), "only the gaussian family can run on a summary: the ",
+          family_.name, " family needs the rows in memory");
   require(data_.x.rows == 0 && data_.y.empty() && data_.weights.empty() && data_.offset.empty(),
           "a summary stands in for x, y, weights and offset, so leave those empty");
   const Summary& summary = data_.summary.value();
@@ -203,9 +171,10 @@ void Problem::standardise_summary() {
   origins_ = summary.origin;
   const Index size = columns_ + 2;
   for (Index j = 1; j < size; ++j) {
-    double reach = 0;
-    for (Index i = 0; i <= j; ++i) reach = std::max(reach, std::abs(summary.factor[j * size + i]));
-    scales_.push_back(scale_for(reach));
+    double max_norm = 0;
+    for (Index i = 0; i <= j; ++i)
+      max_norm = std::max(max_norm, std::abs(summary.factor[j * size + i]));
+    scales_.push_back(scale_for(max_norm));
   }
 }
 

@@ -3,38 +3,12 @@
 
 #include <vector>
 
-#include "beamstep/data.hpp"
 #include "beamstep/forest.hpp"
+#include "constraints/constraints.hpp"
+#include "families/family.hpp"
 #include "support/monitor.hpp"
-#include "support/span.hpp"
 
 namespace beamstep::detail {
-
-class Terms {
- public:
-  Terms(const Data& data, int columns);
-
-  int count() const { return count_of(starts_) - 1; }
-  Span<int> columns_of(int term) const {
-    return {columns_.data() + starts_[term], starts_[term + 1] - starts_[term]};
-  }
-  int term_of(int column) const { return term_of_column_[column]; }
-  /// The terms that are neither forced nor excluded, ascending.
-  const std::vector<int>& candidates() const { return candidates_; }
-  const std::vector<int>& forced_columns() const { return forced_columns_; }
-  /// (term, part) for each candidate term and each of its parts that is not forced, sorted.
-  const std::vector<std::pair<int, int>>& prerequisites() const { return prerequisites_; }
-  /// The forced columns, then those of `terms`.
-  std::vector<int> model_columns(Span<int> terms) const;
-
- private:
-  std::vector<int> term_of_column_;
-  std::vector<int> starts_;
-  std::vector<int> columns_;
-  std::vector<int> candidates_;
-  std::vector<int> forced_columns_;
-  std::vector<std::pair<int, int>> prerequisites_;
-};
 
 /// Throws unless the summary is well formed.
 void check_summary(const Summary& summary);
@@ -47,15 +21,16 @@ class Problem {
   Problem(const Data& data, const Monitor& monitor);
 
   const Data& data() const { return data_; }
+  const FamilyRules& family() const { return family_; }
+  const CheckedResponse& response() const { return response_; }
   const Terms& terms() const { return terms_; }
+  const Constraints& constraints() const { return constraints_; }
   int columns() const { return columns_; }
   int response_column() const { return columns_; }
   int intercept_column() const { return columns_ + 1; }
 
   /// The rows of positive weight, ascending. Empty for a summary.
-  const std::vector<Index>& rows() const { return rows_; }
-  /// Positions in rows(), in the order that the family wants. Empty if any order will do.
-  const std::vector<Index>& row_order() const { return row_order_; }
+  const std::vector<Index>& rows() const { return response_.rows; }
 
   /// By column. An origin is one of the column's own middle values: subtracting it is exact for a
   /// large mean, and an outlier does not move it. A scale is a power of two.
@@ -71,15 +46,15 @@ class Problem {
                            int predictors) const;
 
  private:
-  void check_rows();
   void standardise_rows(const Monitor& monitor);
   void standardise_summary();
 
   const Data& data_;
+  const FamilyRules& family_;
   int columns_;
   Terms terms_;
-  std::vector<Index> rows_;
-  std::vector<Index> row_order_;
+  Constraints constraints_;
+  CheckedResponse response_;
   std::vector<double> origins_;
   std::vector<double> scales_;
 };

@@ -7,23 +7,24 @@
 
 namespace beamstep::detail {
 
-Sample::Sample(const Problem& problem) : problem_(&problem) {
+Sample::Sample(const Problem& problem) : Rows(problem.response()), problem_(&problem) {
   if (const auto& summary = problem.data().summary) {
     *this = Sample(problem, *summary);
     return;
   }
   size_ = static_cast<Index>(problem.rows().size());
   observations_ = static_cast<double>(size_);
-  if (!problem.row_order().empty()) {
-    for (const Index position : problem.row_order()) rows_.push_back(problem.rows()[position]);
+  if (!problem.response().order.empty()) {
+    for (const Index position : problem.response().order) rows_.push_back(problem.rows()[position]);
   } else if (size_ < problem.data().x.rows) {
     rows_ = problem.rows();
   }
-  if (!problem.data().weights.empty()) weigh();
+  if (!response_.weights.empty()) weigh();
 }
 
-Sample::Sample(const Problem& problem, const std::vector<int>& counts) : problem_(&problem) {
-  const std::vector<Index>& order = problem.row_order();
+Sample::Sample(const Problem& problem, const std::vector<int>& counts)
+    : Rows(problem.response()), problem_(&problem) {
+  const std::vector<Index>& order = problem.response().order;
   rows_.resize(counts.size());
   counts_.resize(counts.size());
   Index total = 0;
@@ -39,31 +40,27 @@ Sample::Sample(const Problem& problem, const std::vector<int>& counts) : problem
 }
 
 Sample::Sample(const Problem& problem, std::vector<Index> rows, std::vector<int> counts)
-    : problem_(&problem),
-      size_(static_cast<Index>(rows.size())),
-      rows_(std::move(rows)),
-      counts_(std::move(counts)) {
+    : Rows(problem.response()), problem_(&problem) {
+  size_ = static_cast<Index>(rows.size());
+  rows_ = std::move(rows);
+  counts_ = std::move(counts);
   for (Index i = 0; i < size_; ++i) observations_ += count(i);
-  if (!counts_.empty() || !problem.data().weights.empty()) weigh();
+  if (!counts_.empty() || !response_.weights.empty()) weigh();
 }
 
 Sample::Sample(const Problem& problem, const Summary& summary)
-    : problem_(&problem),
+    : Rows(problem.response()),
+      problem_(&problem),
       summary_(&summary),
-      size_(problem.columns() + 2),
-      observations_(summary.rows),
-      log_weight_sum_(summary.log_weight_sum) {}
-
-Index Sample::size() const { return size_; }
-
-double Sample::distinct_rows() const {
-  return summary_ ? summary_->distinct_rows : static_cast<double>(size_);
+      log_weight_sum_(summary.log_weight_sum) {
+  size_ = problem.columns() + 2;
+  observations_ = summary.rows;
 }
 
 void Sample::weigh() {
-  const Data& data = problem_->data();
-  if (data.family == Family::gaussian && !data.weights.empty()) {
-    for (Index i = 0; i < size_; ++i) log_weight_sum_ += count(i) * std::log(data.weights[row(i)]);
+  if (problem_->family().is_least_squares() && !response_.weights.empty()) {
+    for (Index i = 0; i < size_; ++i)
+      log_weight_sum_ += count(i) * std::log(response_.weights[row(i)]);
   }
   roots_.reshape(size_);
   for (Index i = 0; i < size_; ++i) roots_(i) = weight(i);

@@ -4,13 +4,14 @@
 #include <cstdint>
 #include <vector>
 
+#include "data/rows.hpp"
 #include "linear/matrix.hpp"
 #include "problem/problem.hpp"
 
 namespace beamstep::detail {
 
 /// Holds row numbers only. Values are read from the user's memory a block at a time.
-class Sample {
+class Sample : public Rows {
  public:
   /// Every row of positive weight, or the problem's summary.
   explicit Sample(const Problem& problem);
@@ -23,21 +24,11 @@ class Sample {
 
   const Problem& problem() const { return *problem_; }
   bool is_summary() const { return summary_ != nullptr; }
-  bool is_every_row() const { return rows_.empty(); }
-  /// The rows that pack() gives: the distinct rows, or those of the summary's factor.
-  Index size() const;
-  /// The n of the criteria: rows, each as often as it was drawn.
-  double observations() const { return observations_; }
-  double distinct_rows() const;
-  double log_weight_sum() const { return log_weight_sum_; }
-
-  Index row(Index position) const { return rows_.empty() ? position : rows_[position]; }
-  int count(Index position) const { return counts_.empty() ? 1 : counts_[position]; }
-  /// The row's weight times its count.
-  double weight(Index position) const {
-    const VectorView weights = problem_->data().weights;
-    return count(position) * (weights.empty() ? 1 : weights[row(position)]);
+  /// For a summary, size() counts the rows of its factor, and not these.
+  double distinct_rows() const {
+    return summary_ ? summary_->distinct_rows : static_cast<double>(size_);
   }
+  double log_weight_sum() const { return log_weight_sum_; }
 
   /// `weighted` is standardised, and multiplied by the square root of the row's weight. `raw` is
   /// the user's own values, of the columns of x only.
@@ -73,11 +64,7 @@ class Sample {
 
   const Problem* problem_;
   const Summary* summary_ = nullptr;
-  Index size_ = 0;
-  std::vector<Index> rows_;  // empty for 0, 1, 2, ...
-  std::vector<int> counts_;  // empty for all ones
-  Matrix roots_;             // no columns for all ones
-  double observations_ = 0;
+  Matrix roots_;  // no columns for all ones
   double log_weight_sum_ = 0;
 };
 

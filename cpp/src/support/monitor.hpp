@@ -9,6 +9,9 @@
 
 namespace beamstep::detail {
 
+/// After this many multiply-adds, a call of Monitor::check() costs next to nothing.
+constexpr int work_between_checks = 100'000;
+
 /// A cheap handle. Copies belong to the same call, and may be used on any of its threads.
 class Monitor {
  public:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "beamstep/data.hpp"
@@ -34,6 +35,10 @@ class Span {
   const Value* first_ = nullptr;
   int count_ = 0;
 };
+
+inline bool holds(Span<int> ascending, int value) {
+  return std::binary_search(ascending.begin(), ascending.end(), value);
+}
 
 template <class Value>
 void append(std::vector<Value>& to, Span<Value> more) {

@@ -1,0 +1,109 @@
+// A family's likelihood on some rows, as a few operations on whole vectors of the caller's.
+#pragma once
+
+#include <vector>
+
+#include "data/rows.hpp"
+#include "families/dimensions.hpp"
+#include "linear/stripes.hpp"
+#include "support/checks.hpp"
+
+namespace beamstep::detail {
+
+class DualBound;
+
+/// A linear predictor separates only by more than this, so that rounding cannot prove it.
+constexpr double least_margin = 1e-6;
+
+/// A parameter that is optimised at each evaluation, starting from its value, unless it is held.
+struct Dispersion {
+  double value = 1;
+  bool is_held = false;
+};
+
+/// The loss, which is half the deviance, and its derivatives by the linear predictors.
+struct Evaluation {
+  double loss = 0;
+  Matrix residual;   ///< minus the gradient, one column a predictor
+  Matrix curvature;  ///< the Hessian's diagonal, one column for each pair of predictors
+  Matrix extra;      ///< whatever else the family needs later
+  Dispersion dispersion;
+};
+
+/// For a family whose loss is convex only once its Dispersion is held.
+class DispersionProfile {
+ public:
+  virtual ~DispersionProfile() = default;
+  /// Where a model with that many coefficients may have several minima in the dispersion, a rising
+  /// grid that comes near each.
+  virtual std::vector<double> starting_values(int unknowns) const = 0;
+  /// As the dispersion rises the saturated model's loss must fall, and the rest must rise.
+  virtual double saturated_loss(double dispersion) const = 0;
+  /// Replaces observed by expected curvature, for standard errors.
+  virtual void use_expected_curvature(Evaluation& evaluation) const = 0;
+};
+
+/// Vectors are padded with zeros to length(). No method changes the object, so threads share it.
+class Likelihood {
+ public:
+  Likelihood(const Likelihood&) = delete;
+  Likelihood& operator=(const Likelihood&) = delete;
+  virtual ~Likelihood() = default;
+
+  /// The leading rows that carry information.
+  Index rows() const { return rows_; }
+  Index length() const { return padded(rows_); }
+  const double* weights() const { return weights_.column(); }
+  double total_weight() const { return total_weight_; }
+  const Dimensions& dimensions() const { return dimensions_; }
+  int predictors() const { return dimensions_.predictors; }
+  bool has_intercept() const { return has_intercept_; }
+  double minus_two_log_likelihood(double deviance) const { return deviance + constant_; }
+  /// Null unless the family opts in. Without a bound every candidate is fitted.
+  const DualBound* bound() const { return bound_; }
+  const DispersionProfile* profile() const { return profile_; }
+
+  /// A rough fit of the intercept alone, one value a predictor.
+  virtual std::vector<double> starting_intercepts() const = 0;
+  /// `linear` has one column a predictor, and lacks the offset.
+  virtual void evaluate(const Matrix& linear, Evaluation& evaluation) const = 0;
+  /// out += left' H right, for the block H of the Hessian that belongs to a pair of predictors:
+  /// (a, b) with b <= a is pair a (a + 1) / 2 + b.
+  virtual void add_information(const Evaluation& evaluation, int pair, Columns left, Columns right,
+                               Products out, const Monitor& monitor) const {
+    add_products(left, right, length(), evaluation.curvature.column(pair), out, monitor);
+  }
+  /// Where a column's diagonal entry of H is a difference, the larger of its two parts, whose
+  /// rounding it inherits. Otherwise 0. Only for families with one linear predictor.
+  virtual double gross_information(const Evaluation& /*evaluation*/,
+                                   const double* /*column*/) const {
+    return 0;
+  }
+  /// Whether `linear` proves that the loss has the limit 0.
+  virtual bool separates(const Matrix& /*linear*/) const { return false; }
+
+ protected:
+  /// Gathers the first `count` responses, weights (times counts) and offsets.
+  Likelihood(const Rows& rows, Index count);
+  /// Shapes the residual and curvature, and gives `extra` that many columns.
+  void shape(Evaluation& evaluation, Index extra_columns) const;
+
+  Index rows_;
+  Matrix response_;
+  Matrix weights_;
+  Matrix offset_;
+  double total_weight_ = 0;
+  Dimensions dimensions_;
+  bool has_intercept_ = true;
+  double constant_ = 0;  ///< -2 log-likelihood less the deviance
+  const DualBound* bound_ = nullptr;
+  const DispersionProfile* profile_ = nullptr;
+};
+
+/// A loss is known to a few dozen roundings of the terms that it sums.
+double rounding_of(const Likelihood& likelihood, double loss);
+
+/// loss - gain, less a margin for rounding in either.
+double safe_bound(const Likelihood& likelihood, double loss, double gain);
+
+}  // namespace beamstep::detail

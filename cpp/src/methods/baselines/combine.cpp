@@ -1,0 +1,57 @@
+#include <algorithm>
+
+#include "beamstep/baselines.hpp"
+#include "methods/baselines/coefficient_sum.hpp"
+#include "support/checks.hpp"
+
+namespace beamstep {
+namespace {
+
+using detail::count_of;
+using detail::Span;
+
+std::vector<double> weigh(Span<Model> members, Combination combination) {
+  std::vector<double> scores;
+  for (const Model& member : members) {
+    scores.push_back(combination == Combination::bic ? member.bic : 0);
+  }
+  if (combination != Combination::best) return score_weights(scores);
+  scores.front() = 1;
+  return scores;
+}
+
+Coefficients average(Span<Model> members, const std::vector<double>& weights) {
+  const int predictors = members[0].coefficients.predictors;
+  for (const Model& member : members) {
+    const auto& [columns, own_predictors, values] = member.coefficients;
+    detail::require(predictors >= 1 && own_predictors == predictors &&
+                        values.size() == (columns.size() + 1) * predictors &&
+                        std::all_of(columns.begin(), columns.end(), [](int j) { return j >= 0; }),
+                    "only models with coefficients, from beam_search or best_subset, combine");
+  }
+  detail::CoefficientSum sum(predictors);
+  for (int i = 0; i < members.size(); ++i) {
+    const Coefficients& coefficients = members[i].coefficients;
+    if (weights[i] > 0) sum.add(coefficients.columns, coefficients.values.data(), weights[i]);
+  }
+  return sum.total();
+}
+
+}  // namespace
+
+std::vector<Combined> combine_beam(const Forest& beam, Combination combination) {
+  const std::vector<Model>& models = beam.models;
+  std::vector<Combined> sizes;
+  for (int first = 0, last = 0; first < count_of(models); first = last) {
+    while (last < count_of(models) && models[last].terms.size() == models[first].terms.size()) {
+      ++last;
+    }
+    const Span<Model> members(&models[first], last - first);
+    std::vector<double> weights = weigh(members, combination);
+    Coefficients mean = average(members, weights);
+    sizes.push_back({first, std::move(weights), std::move(mean)});
+  }
+  return sizes;
+}
+
+}  // namespace beamstep

@@ -1,0 +1,118 @@
+#include "beamstep/multipath.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "search/frontier/draws.hpp"
+
+namespace beamstep {
+namespace {
+
+using namespace detail;
+
+constexpr int default_steps = 10;
+
+KeepRule rule_for(const Problem& problem, const PathOptions& options) {
+  const int terms = count_of(problem.terms().candidates());
+  require(options.K.value_or(0) >= 0, "K must not be negative");
+  require(options.L.value_or(1) >= 1, "L must be at least 1");
+  require(options.eps >= 0 && options.eps < infinity, "eps must be finite and not negative");
+  require(options.delta >= 0, "delta must not be negative");
+  return {options.K.value_or(std::min(terms, default_steps)), options.eps, options.delta,
+          options.L};
+}
+
+Forest forest_of(const Problem& problem, const PathOptions& options, const Monitor& monitor) {
+  KeepRule rule = rule_for(problem, options);
+  rule.keeps_counts = true;
+  const Sample sample(problem);
+  FrontierSearch search(problem, rule, options.scoring, monitor);
+  search.run(sample);
+  return search.forest(false);
+}
+
+Draw deepest_frontier(FrontierSearch& search, const Sample& sample) {
+  Draw draw;
+  try {
+    const Tree& tree = search.run(sample);
+    draw.size = tree.nodes.back().size;
+    draw.terms.assign(tree.term_pool.begin() + tree.nodes[tree.deepest].first_term,
+                      tree.term_pool.end());
+    draw.perfect = std::any_of(tree.nodes.begin(), tree.nodes.end(),
+                               [](const Node& node) { return node.perfect; });
+  } catch (const StartFailure& failure) {
+    draw.failure = failure.what();
+  }
+  return draw;
+}
+
+std::vector<Draw> draws_of(const Problem& problem, const PathOptions& options,
+                           const DrawOptions& draws, int first, int last, const Monitor& monitor) {
+  std::vector<Draw> result(std::clamp<Index>(Index{last} - first, 0, draw_count(draws)));
+  for_each_draw(problem, rule_for(problem, options), options.scoring, draws, first, last, monitor,
+                [&](int draw, FrontierSearch& search, const Sample& sample) {
+                  Draw& own = result[draw - first] = deepest_frontier(search, sample);
+                  monitor.require_memory(
+                      static_cast<double>(sizeof(int) * own.terms.size() * result.size()),
+                      "use a smaller B or L");
+                });
+  return result;
+}
+
+Stability stability_of(const Problem& problem, const PathOptions& options, const DrawOptions& draws,
+                       const Monitor& monitor) {
+  return score_draws(draws_of(problem, options, draws, 0, draw_count(draws), monitor),
+                     problem.terms().count(), problem.data().forced, draws.resampling);
+}
+
+}  // namespace
+
+Forest build_paths(const Data& data, const PathOptions& options, const Control& control) {
+  const Monitor monitor(control);
+  return forest_of(Problem(data, monitor), options, monitor);
+}
+
+std::vector<Draw> search_draws(const Data& data, const PathOptions& options,
+                               const DrawOptions& draws, int first, int last,
+                               const Control& control) {
+  const Monitor monitor(control);
+  return draws_of(Problem(data, monitor), options, draws, first, last, monitor);
+}
+
+std::vector<Draw> search_summaries(const Data& data, const PathOptions& options,
+                                   const std::vector<Summary>& summaries, const Control& control) {
+  const Monitor monitor(control);
+  const int count = count_of(summaries);
+  const int workers = monitor.workers_for(count, 1e6 * count);
+  const Monitor each = monitor.part(1.0 / std::max(1, count), workers);
+  std::vector<Draw> result(count);
+  monitor.parallel_for(count, workers, [&](Index draw, int) {
+    const Data own{{}, data, data.family, {}, summaries[draw]};
+    const Problem problem(own, each);
+    FrontierSearch search(problem, rule_for(problem, options), options.scoring, each);
+    result[draw] = deepest_frontier(search, Sample(problem));
+  });
+  return result;
+}
+
+Stability stability(const Data& data, const PathOptions& options, const DrawOptions& draws,
+                    const Control& control) {
+  const Monitor monitor(control);
+  return stability_of(Problem(data, monitor), options, draws, monitor);
+}
+
+MultiPathResult multipath_aic(const Data& data, const MultiPathOptions& options,
+                              const Control& control) {
+  const Monitor monitor(control);
+  const Problem problem(data, monitor);
+  const double share = 1.0 / (draw_count(options.draws) + 1);
+  MultiPathResult result;
+  result.forest = forest_of(problem, options.paths, monitor.part(share));
+  // Bad options should be refused before the long part.
+  plausible_models(result.forest, {}, options.plausible);
+  result.stability = stability_of(problem, options.paths, options.draws, monitor.part(1 - share));
+  result.plausible = plausible_models(result.forest, result.stability.pi, options.plausible);
+  return result;
+}
+
+}  // namespace beamstep

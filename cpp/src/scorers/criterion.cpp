@@ -1,0 +1,69 @@
+#include "scorers/criterion.hpp"
+
+#include <algorithm>
+
+#include "support/checks.hpp"
+
+namespace beamstep {
+namespace detail {
+
+Penalty::Penalty(const Scoring& scoring, const Dimensions& dimensions, int terms)
+    : scoring_(scoring),
+      dimensions_(dimensions),
+      terms_(terms),
+      log_observations_(std::log(dimensions.criterion_observations)) {}
+
+// EBIC adds 2 gamma log C(terms, size) to BIC (Chen and Chen 2008).
+Penalty Penalty::for_size(int size) const {
+  Penalty result = *this;
+  result.size_penalty_ = 0;
+  if (scoring_.criterion == Criterion::ebic) {
+    for (int taken = 0; taken < std::min(size, terms_ - size); ++taken) {
+      result.size_penalty_ += 2 * scoring_.ebic_gamma * std::log((terms_ - taken) / (taken + 1.0));
+    }
+  }
+  return result;
+}
+
+double Penalty::operator()(int rank) const {
+  if (rank >= dimensions_.distinct_rows) return infinity;
+  const double k = dimensions_.parameters(rank);
+  if (scoring_.criterion == Criterion::aic) return 2 * k;
+  if (scoring_.criterion == Criterion::aicc) {
+    const double spare = dimensions_.criterion_observations - k - 1;
+    return spare > 0 ? 2 * k + 2 * k * (k + 1) / spare : infinity;
+  }
+  return k * log_observations_ + size_penalty_;
+}
+
+void Penalty::describe(int rank, double minus_two_log_likelihood, Model& model) const {
+  model.parameters = dimensions_.parameters(rank);
+  model.log_likelihood = -minus_two_log_likelihood / 2;
+  model.aic = minus_two_log_likelihood + 2 * model.parameters;
+  model.bic = minus_two_log_likelihood + log_observations_ * model.parameters;
+}
+
+void check_scoring(const Scoring& scoring) {
+  require(scoring.criterion >= Criterion::aic && scoring.criterion <= Criterion::ebic,
+          "unknown criterion");
+  require(scoring.ebic_gamma >= 0 && scoring.ebic_gamma <= 1e6,
+          "ebic_gamma must be between 0 and 1e6, but is ", scoring.ebic_gamma);
+}
+
+}  // namespace detail
+
+std::vector<double> score_weights(const std::vector<double>& scores) {
+  double best = detail::infinity;
+  for (const double score : scores) {
+    detail::require(std::isfinite(score), "scores must be finite, but one is ", score);
+    best = std::min(best, score);
+  }
+  std::vector<double> weights;
+  weights.reserve(scores.size());
+  double total = 0;
+  for (const double score : scores) total += weights.emplace_back(std::exp((best - score) / 2));
+  for (double& weight : weights) weight /= total;
+  return weights;
+}
+
+}  // namespace beamstep

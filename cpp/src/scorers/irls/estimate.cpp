@@ -1,0 +1,122 @@
+#include "scorers/estimate.hpp"
+
+#include <optional>
+
+#include "linear/triangle.hpp"
+#include "resampling/random.hpp"
+#include "scorers/irls/basis.hpp"
+#include "scorers/irls/design.hpp"
+#include "scorers/irls/restarts.hpp"
+
+namespace beamstep::detail {
+namespace {
+
+// Below this, a covariance from the columns as they are would keep fewer than 12 digits.
+constexpr double least_direct_pivot_ratio = 1e-4;
+
+// covariance <- T covariance T', for the map T from the basis to the columns.
+void map_covariance(const Basis& basis, Matrix& covariance, const Monitor& monitor) {
+  const Index size = covariance.rows();
+  for (int side = 0; side < 2; ++side) {
+    Matrix mapped(size, size);
+    for (Index j = 0; j < size; ++j) {
+      monitor.check();
+      const std::vector<double> values =
+          basis.to_columns({covariance.column(j), covariance.column(j) + size});
+      for (Index i = 0; i < size; ++i) mapped(j, i) = values[i];
+    }
+    covariance = std::move(mapped);
+  }
+}
+
+// On tall data, a fit to one row in 16 saves most of the passes over all of them.
+std::optional<Estimate> pilot_fit(const Sample& sample, const std::vector<int>& columns,
+                                  Index unknowns, const Monitor& monitor) {
+  constexpr Index thinning = 16;
+  if (sample.size() < thinning * std::max<Index>(1000, 40 * unknowns)) return std::nullopt;
+  std::vector<Index> rows;
+  Random random(0);
+  for (Index i = 0; i + thinning <= sample.size(); i += thinning) {
+    rows.push_back(sample.row(i + random.below(thinning)));
+  }
+  try {
+    Estimate pilot =
+        estimate_by_newton(Sample(sample.problem(), std::move(rows), {}), columns, monitor);
+    if (!pilot.perfect && pilot.drift.empty() && count_of(pilot.values) == unknowns) return pilot;
+  } catch (const std::invalid_argument&) {
+    return std::nullopt;  // rare events may all be missing from the few rows
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Estimate estimate_by_newton(const Sample& sample, Span<int> columns, const Monitor& monitor) {
+  Design design;
+  design.assign(sample, columns, columns.size(), monitor);
+  const Likelihood& likelihood = design.likelihood();
+  Estimate estimate;
+  for (const int j : columns) {
+    if (design.max_norm(j) > 0) estimate.columns.push_back(j);
+  }
+  Newton newton;
+  newton.use(likelihood, monitor);
+  std::vector<const double*> pointers;
+  design.pointers(estimate.columns, pointers);
+  std::vector<double> coefficients = design.starting_coefficients(count_of(estimate.columns));
+
+  // The columns serve as they are unless they prove to be nearly dependent, or the start poor.
+  const Index unknowns = Index{count_of(estimate.columns) + 1} * likelihood.predictors();
+  if (const auto pilot = pilot_fit(sample, estimate.columns, unknowns, monitor)) {
+    std::copy(pilot->values.end() - count_of(coefficients), pilot->values.end(),
+              coefficients.begin());
+  }
+  const auto polish = [&](Columns on, double least_pivot_ratio) {
+    std::optional<Newton::Polished> found = newton.polish(on, coefficients, 1, least_pivot_ratio);
+    if (!found || !find_lower_minimum(likelihood, newton, on, found->solution, coefficients)) {
+      return found;
+    }
+    return newton.polish(on, coefficients, found->solution.dispersion, least_pivot_ratio);
+  };
+  std::optional<Newton::Polished> polished = polish(pointers, least_direct_pivot_ratio);
+  std::optional<Basis> basis;
+  if (!polished || polished->solution.outcome == Outcome::failed) {
+    basis.emplace(likelihood, design.with_intercept(estimate.columns), monitor);
+    std::vector<int> kept;
+    for (const int position : basis->kept()) {
+      if (position > 0) kept.push_back(estimate.columns[position - 1]);
+    }
+    estimate.columns = kept;
+    coefficients = basis->from_columns(design.starting_coefficients(count_of(kept)));
+    polished = polish(basis->design(), 0);
+  }
+  require(polished && polished->solution.outcome != Outcome::failed,
+          "the fit did not converge; look for extreme values in x, the weights or the offset");
+
+  const int size = count_of(coefficients);
+  Matrix covariance = inverse_of_products(polished->information.upper, size, monitor);
+  estimate.drift = polished->drift;
+  if (basis) {
+    coefficients = basis->to_columns(coefficients);
+    if (!estimate.drift.empty()) estimate.drift = basis->to_columns(estimate.drift);
+    map_covariance(*basis, covariance, monitor);
+  }
+  estimate.values = design.completed(estimate.columns, std::move(coefficients));
+  estimate.coefficients =
+      sample.problem().original_units({columns.begin(), columns.end()}, estimate.columns,
+                                      estimate.values.data(), likelihood.predictors());
+  const int added = count_of(estimate.values) - size;
+  if (!estimate.drift.empty()) estimate.drift.insert(estimate.drift.begin(), added, 0.0);
+  estimate.covariance.assign_zero(size + added, size + added);
+  for (int j = 0; j < size; ++j) {
+    std::copy_n(covariance.column(j), size, estimate.covariance.column(j + added) + added);
+  }
+  estimate.dimensions = likelihood.dimensions();
+  estimate.deviance = 2 * polished->solution.loss;
+  estimate.minus_two_log_likelihood = likelihood.minus_two_log_likelihood(estimate.deviance);
+  estimate.dispersion = polished->solution.dispersion;
+  estimate.perfect = polished->solution.outcome == Outcome::separated;
+  return estimate;
+}
+
+}  // namespace beamstep::detail

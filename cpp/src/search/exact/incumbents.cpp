@@ -1,0 +1,98 @@
+#include "search/exact/incumbents.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+
+namespace beamstep::detail::exact {
+namespace {
+
+// Two orthogonal factorisations of a nearly aliased subset agree to this share of its RSS.
+constexpr double relative_rounding = 1e-9;
+
+// What a kept entry costs by the time that it is also a Model.
+double bytes_for(int size) { return 3 * sizeof(Incumbents::Entry) + sizeof(Model) + 32.0 * size; }
+
+}  // namespace
+
+Incumbents::Incumbents(const Fitter& fitter, const Goal& goal, const Monitor& monitor)
+    : fitter_(fitter), goal_(goal), monitor_(monitor), sizes_(goal.max_size + 1) {}
+
+void Incumbents::offer(const std::vector<int>& terms, Matrix& block) {
+  const int size = count_of(terms);
+  const std::optional<Residual> residual = fitter_.fit(terms, monitor_, block);
+  if (!residual) return;
+  const double score = fitter_.score(size, *residual);
+  if (score == infinity || score > cutoff(size)) return;
+
+  const std::lock_guard lock(mutex_);
+  Size& kept = sizes_[size];
+  Entry entry{score, terms, *residual};
+  if (score > cutoff(size) || kept.tied.count(entry) > 0) return;
+  if (!kept.best.insert(std::move(entry)).second) return;
+  bytes_ += bytes_for(size);
+  if (count_of(kept.best) > goal_.n_best) {
+    kept.tied.insert(kept.best.extract(std::prev(kept.best.end())));
+  }
+  if (count_of(kept.best) == goal_.n_best) lower_cutoff(size, kept.best.rbegin()->score);
+  if (score < best_score_) {
+    best_score_ = score;
+    for (int any = 0; any <= goal_.max_size; ++any) lower_cutoff(any, score + goal_.Delta);
+  }
+  monitor_.require_memory(bytes_, "use a smaller n_best, Delta or max_size");
+}
+
+void Incumbents::lower_cutoff(int size, double score) {
+  const double lowered = score + fitter_.tie(score);
+  if (lowered >= cutoff(size)) return;
+  sizes_[size].cutoff.store(lowered, std::memory_order_relaxed);
+  for (std::set<Entry>* entries : {&sizes_[size].tied, &sizes_[size].best}) {
+    while (!entries->empty() && entries->rbegin()->score > lowered) {
+      entries->erase(std::prev(entries->end()));
+      bytes_ -= bytes_for(size);
+    }
+  }
+}
+
+bool Incumbents::is_outranked(const Entry& entry) {
+  const std::lock_guard lock(mutex_);
+  const std::set<Entry>& best = sizes_[entry.terms.size()].best;
+  return count_of(best) == goal_.n_best && !(entry < *best.rbegin());
+}
+
+std::vector<Incumbents::Entry> Incumbents::ranked() const {
+  std::vector<Entry> result;
+  for (const Size& kept : sizes_) {
+    const int start = count_of(result);
+    result.insert(result.end(), kept.best.begin(), kept.best.end());
+    result.insert(result.end(), kept.tied.begin(), kept.tied.end());
+    for (auto first = result.begin() + start; first != result.end();) {
+      const double tied = first->score + fitter_.tie(first->score);
+      const auto last =
+          std::find_if(first, result.end(), [&](const Entry& entry) { return entry.score > tied; });
+      std::sort(first, last, [](const Entry& a, const Entry& b) { return a.terms < b.terms; });
+      first = last;
+    }
+    result.resize(start + kept.best.size());
+    monitor_.check();
+  }
+  return result;
+}
+
+void Limits::update(int size, int surplus) {
+  Size& known = sizes_[size];
+  const double cutoff = incumbents_.cutoff(size);
+  if (cutoff != known.cutoff) known.by_surplus.clear();
+  known.cutoff = cutoff;
+  const GaussianProfile& likelihood = fitter_.likelihood();
+  for (int next = count_of(known.by_surplus); next <= surplus; ++next) {
+    const double penalty = fitter_.penalty(size, fitter_.starting_rank() + size + next);
+    const double squares =
+        penalty == infinity ? 0 : likelihood.squares_at(cutoff - penalty) * (1 + relative_rounding);
+    // No RSS counts as less than the floor, whose root is also the rounding in a residual's norm.
+    const double norm = std::sqrt(squares) + std::sqrt(likelihood.floor());
+    known.by_surplus.push_back(squares < likelihood.floor() ? -infinity : norm * norm);
+  }
+}
+
+}  // namespace beamstep::detail::exact

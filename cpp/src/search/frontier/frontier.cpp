@@ -1,0 +1,271 @@
+#include "search/frontier/frontier.hpp"
+
+#include <algorithm>
+
+namespace beamstep::detail {
+namespace {
+
+// What a kept model costs by the time that it is a Model, and a candidate while it is in the pool.
+double bytes_for(double models, int size, double pooled) {
+  return models * (sizeof(Node) + sizeof(Model) + 32.0 * size) + pooled * 4 * sizeof(Pool::Entry);
+}
+
+}  // namespace
+
+FrontierSearch::FrontierSearch(const Problem& problem, const KeepRule& rule, const Scoring& scoring,
+                               const Monitor& monitor)
+    : FrontierSearch(problem, rule, scoring, monitor,
+                     make_scorer(problem, scoring.separation, monitor)) {}
+
+FrontierSearch::FrontierSearch(const Problem& problem, const KeepRule& rule, const Scoring& scoring,
+                               const Monitor& monitor, std::unique_ptr<Scorer> scorer)
+    : problem_(problem),
+      rule_(rule),
+      scoring_(scoring),
+      monitor_(monitor),
+      scorer_(std::move(scorer)),
+      workspaces_(monitor.threads()) {
+  check_scoring(scoring);
+  // With one survivor a step, only a parent's best child can matter.
+  if (rule_.width == 1 && !rule_.eps) rule_.delta = 0;
+}
+
+const Tree& FrontierSearch::run(const Sample& sample) {
+  start(sample);
+  int size = 0;
+  while (size < rule_.steps && take_step(size + 1)) {
+    ++size;
+    monitor_.advance(1.0 / rule_.steps);
+  }
+  monitor_.advance(rule_.steps == 0 ? 1 : 1 - static_cast<double>(size) / rule_.steps);
+  return tree_;
+}
+
+void FrontierSearch::start(const Sample& sample) {
+  if (sample.distinct_rows() < 2) throw StartFailure("there are fewer than two distinct rows");
+  const int terms = count_of(problem_.terms().candidates());
+  const Plan plan{std::min(rule_.steps, terms), rule_.width ? *rule_.width : infinity,
+                  rule_.keeps_counts};
+  penalty_ = Penalty(scoring_, scorer_->begin(sample, plan), terms);
+  const Child root = scorer_->start(penalty_);
+  if (root.verdict != Verdict::scored) {
+    throw StartFailure(
+        "the starting model has no valid fit: there are too few rows for it, or its forced terms "
+        "separate the classes");
+  }
+  outline_.steps.clear();
+  outline_.rejected = 0;
+  outline_.stop_reason = StopReason::size_reached;
+  tree_.nodes.assign(1, Node{root});
+  tree_.term_pool.clear();
+  tree_.deepest = 0;
+  scorer_->keep(tree_);
+}
+
+// Returns whether any child survived.
+bool FrontierSearch::take_step(int size) {
+  const int first = tree_.deepest;
+  const int parents = count_of(tree_.nodes) - first;
+  int open = 0;
+  for (int node = first; node < first + parents; ++node) open += ends_path(node) ? 0 : 1;
+  if (open == 0 || size > count_of(problem_.terms().candidates())) {
+    outline_.stop_reason = open == 0 ? StopReason::perfect_fit : StopReason::no_terms_left;
+    return false;
+  }
+
+  // To know whether the width cuts any model, look for one more than it holds.
+  std::optional<Index> sought = rule_.width;
+  if (sought && rule_.keeps_counts && rule_.eps) ++*sought;
+  pool_.reset(tree_, sought);
+  const double cost = scorer_->begin_step(tree_);
+  const Penalty penalty = penalty_.for_size(size);
+  // Threads share the parents, or where those are too few to share evenly, each parent's work.
+  workers_ = parents < 2 * monitor_.threads() && parents % monitor_.threads() != 0
+                 ? 1
+                 : monitor_.workers_for(parents, cost * parents);
+  const Monitor each = monitor_.part(0, workers_);
+  for (Workspace& workspace : workspaces_) workspace.candidates = 0;
+  monitor_.parallel_for(parents, workers_, [&](Index item, int worker) {
+    if (cost > work_between_checks || item % 64 == 0) monitor_.check();
+    const int parent = first + static_cast<int>(item);
+    if (!ends_path(parent)) extend(worker, parent, penalty, each);
+  });
+
+  const Span<const Pool::Entry*> ranked = pool_.ranked(penalty);
+  const Span<const Pool::Entry*> survivors = ranked.part(0, rule_.width.value_or(ranked.size()));
+  Step step{open, 0, survivors.size(), rule_.eps && survivors.size() < ranked.size()};
+  for (const Workspace& workspace : workspaces_) step.candidates += workspace.candidates;
+  outline_.steps.push_back(step);
+  outline_.rejected += pool_.rejected();
+  if (survivors.empty()) {
+    outline_.stop_reason =
+        step.candidates == 0 ? StopReason::no_terms_left : StopReason::no_improvement;
+    return false;
+  }
+  keep(survivors);
+  return true;
+}
+
+std::unique_lock<std::mutex> FrontierSearch::lock_pool() {
+  return workers_ > 1 ? std::unique_lock(pool_mutex_) : std::unique_lock<std::mutex>();
+}
+
+void FrontierSearch::block_terms(int parent, Workspace& workspace) const {
+  const Span<int> held = tree_.terms_of(parent);
+  std::vector<int>& blocked = workspace.blocked;
+  blocked.assign(held.begin(), held.end());
+  problem_.constraints().block(held, blocked);
+  workspace.candidates += count_of(problem_.terms().candidates()) - count_of(blocked);
+}
+
+void FrontierSearch::extend(int worker, int parent, const Penalty& penalty,
+                            const Monitor& monitor) {
+  Workspace& workspace = workspaces_[worker];
+  block_terms(parent, workspace);
+  const double improved = rule_.eps ? tree_.nodes[parent].score - *rule_.eps : infinity;
+  const auto ceiling = [&] { return std::min(improved, pool_.cut() + penalty.tie(pool_.cut())); };
+  Request request{parent, workspace.blocked, penalty, 0, 0, rule_.keeps_counts};
+  request.window = rule_.delta + 2 * penalty.tie(tree_.nodes[parent].score);
+  {
+    const auto lock = lock_pool();
+    request.ceiling = ceiling();
+  }
+  std::vector<Child>& children = workspace.children;
+  children.clear();
+  scorer_->propose(worker, tree_, request, monitor, children);
+  if (children.empty() && tree_.nodes[parent].perfect) extend_perfect(worker, request);
+  if (children.empty()) return;
+
+  double best = infinity;
+  bool any_bounded = false;
+  for (const Child& child : children) {
+    if (child.verdict == Verdict::scored) best = std::min(best, child.score);
+    any_bounded = any_bounded || child.verdict == Verdict::bounded;
+  }
+  if (any_bounded) best = resolve_bounded(worker, request, best);
+
+  const double near_best = best + rule_.delta + penalty.tie(best);
+  const auto lock = lock_pool();
+  for (const Child& child : children) {
+    if (child.verdict == Verdict::scored && child.score <= std::min(ceiling(), near_best)) {
+      pool_.record(parent, child, true);
+    } else if (child.verdict == Verdict::rejected) {
+      pool_.record(parent, child, false);
+    }
+  }
+  monitor_.require_memory(bytes_for(0, 0, static_cast<double>(pool_.size())), narrower_search);
+}
+
+// Fits, most promising first, the bounded children that could survive. Each fit can only lower
+// the ceiling for the rest. Returns the best score among the children.
+double FrontierSearch::resolve_bounded(int worker, Request request, double best) {
+  std::vector<Child>& children = workspaces_[worker].children;
+  const auto bounded = std::partition(children.begin(), children.end(), [&](const Child& child) {
+    return child.verdict != Verdict::bounded || child.score > request.ceiling;
+  });
+  std::sort(bounded, children.end(),
+            [](const Child& a, const Child& b) { return a.guess < b.guess; });
+  // Nor can a child survive that scores above `width` of its siblings.
+  std::vector<double> siblings;
+  for (auto child = bounded; child != children.end(); ++child) {
+    request.ceiling = std::min(request.ceiling, best + request.window);
+    if (child->score > request.ceiling) continue;
+    {
+      const auto lock = lock_pool();
+      if (const Pool::Entry* known = pool_.find(request.parent, child->term)) {
+        // Anything that might be kept is fitted from the parent that it is credited to, so that
+        // its last digits do not depend on which thread came first.
+        if ((known->survives && known->parent < request.parent) ||
+            known->child.score > request.ceiling + request.penalty.tie(request.ceiling)) {
+          const int term = child->term;
+          *child = known->child;
+          child->term = term;
+        }
+      }
+    }
+    if (child->verdict == Verdict::bounded && child->score <= request.ceiling) {
+      monitor_.check();
+      scorer_->resolve(worker, tree_, request, *child);
+      const auto lock = lock_pool();
+      if (child->verdict != Verdict::aliased) pool_.record(request.parent, *child, false);
+    }
+    if (child->verdict != Verdict::scored) continue;
+    best = std::min(best, child->score);
+    if (!rule_.width) continue;
+    siblings.insert(std::upper_bound(siblings.begin(), siblings.end(), child->score), child->score);
+    if (const Index last = Index{*rule_.width} - (rule_.eps ? 0 : 1); count_of(siblings) > last) {
+      const double worst = siblings[last];
+      request.ceiling = std::min(request.ceiling, worst + request.penalty.tie(worst));
+    }
+  }
+  return best;
+}
+
+// In a beam, the children of a perfect fit are perfect too, and those of least rank tie. Ties go to
+// the lowest terms, so the first `width` of them are all that can survive.
+void FrontierSearch::extend_perfect(int worker, const Request& request) {
+  const int least_rank = tree_.nodes[request.parent].rank + 1;
+  if (request.penalty(least_rank) == infinity) return;
+  Request unlimited = request;
+  unlimited.ceiling = infinity;
+  int tied = 0;
+  for (const int term : problem_.terms().candidates()) {
+    if (tied == rule_.width) break;
+    if (std::count(request.blocked.begin(), request.blocked.end(), term) > 0) continue;
+    monitor_.check();
+    Child& child = workspaces_[worker].children.emplace_back();
+    child.term = term;
+    scorer_->resolve(worker, tree_, unlimited, child);
+    tied += child.verdict == Verdict::scored && child.rank == least_rank ? 1 : 0;
+  }
+}
+
+void FrontierSearch::keep(Span<const Pool::Entry*> survivors) {
+  const int size = tree_.nodes.back().size + 1;
+  monitor_.require_memory(
+      bytes_for(static_cast<double>(tree_.nodes.size()) + survivors.size(), size, 0),
+      narrower_search);
+  tree_.deepest = count_of(tree_.nodes);
+  auto first_term = static_cast<Index>(tree_.term_pool.size());
+  tree_.term_pool.resize(first_term + Index{size} * survivors.size());
+  for (const Pool::Entry* entry : survivors) {
+    const int term = entry->child.term;
+    int* terms = &tree_.term_pool[first_term];
+    // The parent's terms, with the new one sunk into its place.
+    const int* held = tree_.terms_of(entry->parent).begin();
+    int carried = term;
+    for (int position = 0; position < size - 1; ++position) {
+      terms[position] = std::min(carried, held[position]);
+      carried = std::max(carried, held[position]);
+    }
+    terms[size - 1] = carried;
+    Node& node = tree_.nodes.emplace_back();
+    static_cast<Child&>(node) = entry->child;
+    node.parent = entry->parent;
+    node.size = size;
+    node.first_term = first_term;
+    node.hash = entry->hash;
+    first_term += size;
+  }
+  scorer_->keep(tree_);
+}
+
+Forest FrontierSearch::forest(bool with_coefficients) {
+  Forest forest = outline_;
+  forest.models.resize(tree_.nodes.size());
+  for (int position = 0; position < count_of(tree_.nodes); ++position) {
+    const Node& node = tree_.nodes[position];
+    Model& model = forest.models[position];
+    append(model.terms, tree_.terms_of(position));
+    model.parent = node.parent;
+    model.score = node.score;
+    model.perfect = node.perfect;
+    penalty_.describe(node.rank, scorer_->describe(node, model), model);
+    if (!with_coefficients) continue;
+    monitor_.check();
+    model.coefficients = scorer_->coefficients(tree_, position);
+  }
+  return forest;
+}
+
+}  // namespace beamstep::detail
