@@ -76,12 +76,12 @@ def fit(family, rows, columns):
 def criterion_value(problem, rows, fitted, size):
     """The score of a model with `size` added terms; None where it is undefined."""
     criterion, k = problem.search.get("criterion", "aic"), fitted.parameters
-    count, deviance = len(rows.y), -2 * fitted.log_likelihood
+    count = rows.y[:, 1].sum() if problem.family == "cox" else len(rows.y)
+    deviance = -2 * fitted.log_likelihood
     if criterion == "aic":
         return deviance + 2 * k
     if criterion == "aicc":
         return deviance + 2 * k + 2 * k * (k + 1) / (count - k - 1) if count > k + 1 else None
-    count = rows.y[:, 1].sum() if problem.family == "cox" else count
     gamma = problem.search.get("ebic_gamma", 1) if criterion == "ebic" else 0
     return deviance + k * log(count) + 2 * gamma * log(comb(len(candidates(problem)), size))
 

@@ -67,7 +67,7 @@ void Counts::evaluate(const Matrix& linear, Evaluation& evaluation) const {
 }
 
 void check_counts(CheckedResponse& response) {
-  response.make_whole(response.y, 1e15, "y must be a whole number from 0 to 1e15");
+  response.make_whole(response.y, 1e15, "y must hold counts: whole numbers from 0 to 1e15");
 }
 
 double count_deviance(double y, const double* mean, double theta) {

@@ -244,7 +244,7 @@ void tie_times(CheckedResponse& response, const std::vector<std::pair<double, In
 }
 
 void check_times(CheckedResponse& response) {
-  response.make_whole(response.event, 1, "event must be 0 or 1");
+  response.make_whole(response.event, 1, "the event must be 1, or 0 for a censored time");
   std::vector<std::pair<double, Index>> ascending;
   ascending.reserve(response.rows.size());
   for (const Index row : response.rows) ascending.emplace_back(response.y[row], ascending.size());

@@ -1,10 +1,12 @@
 """The response of each family, checked and coded as the core reads it."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from beamstep import _core
 from beamstep.families import FAMILIES
 from beamstep.inputs.arguments import listing
 from beamstep.inputs.lazy import is_pandas
@@ -88,16 +90,18 @@ def code_response(
         y = finite_numbers(parts[0], "y", rows)
     except TypeError as error:
         raise TypeError(f"{error} For classes, use family='binomial' or 'multinomial'.") from None
-    if FAMILIES[family].response == "count":
-        rule = f"For family={family!r}, y must hold counts: whole numbers that are not negative"
-        refuse_rows((y < 0) | (y != np.floor(y)), y, rule, rows)
-    if not FAMILIES[family].is_survival:
-        return y, None
-    event = finite_numbers(parts[1], "The event (y's second column)", rows)
-    rule = "The event (y's second column) must be 1, or 0 for a censored time"
-    refuse_rows((event != 0) & (event != 1), event, rule, rows)
-    refuse_rows(y < 0, y, "The time (y's first column) must not be negative", rows)
-    return y, event
+    event = None
+    if FAMILIES[family].is_survival:
+        event = finite_numbers(parts[1], "The event (y's second column)", rows)
+        refuse_rows(y < 0, y, "The time (y's first column) must not be negative", rows)
+    if FAMILIES[family].least_squares or len(y) == 0:
+        return y, event
+    try:
+        y = _core.checked_response(_core.Data(family=family, y=y, event=event))
+    except ValueError as error:
+        cause = re.sub(r"(?<=row )\d+", lambda row: str(rows[int(row[0])]), str(error))
+        raise ValueError(f"For family={family!r}, {cause}.") from None
+    return y, None if event is None else np.rint(event)
 
 
 def check_informative(y: Floats, event: Floats | None, offset: Floats | None, family: str) -> None:
