@@ -1,6 +1,7 @@
 """python -m tests.soundness: compare every search with the slow oracle, on seeded hard problems."""
 
 import argparse
+import re
 import sys
 import time
 import warnings
@@ -18,6 +19,11 @@ from tests.problems import FAMILIES
 
 DELTA, TAU = 2, 0.47
 OUTCOMES = ("agreed", "refused", "tied", "disagreed")
+# The ways of saying that no starting model can be fitted.
+NO_START = re.compile(
+    "starting model has no valid fit|only one class|no events|y is constant"
+    "|every count in y is zero|fewer than two distinct rows"
+)
 
 
 def are_close(found, expected):
@@ -97,7 +103,8 @@ def check_exact(search, n_best, max_size):
 def check_refusal(call):
     try:
         call()
-    except ValueError:
+    except ValueError as error:
+        assert NO_START.search(str(error)), f"refused for another cause: {error}"
         return "refused"
     raise AssertionError("no starting model can be fitted, but beamstep gave a result")
 

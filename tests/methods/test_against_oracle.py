@@ -32,12 +32,16 @@ def test_random_problems(family, seed):
 SEPARATING = (77, 347, 2302, 4708, 5440)
 ALIASED_IN_COX = (5291, 7655)
 SEVERAL_MAXIMA = (4371, 6621, 7095, 8655, 9417)
+BEYOND_DOUBLES = (2530,)
+EVERY_DRAW_FAILS = (13,)
 
 
-@pytest.mark.parametrize("seed", [*range(60), *SEPARATING, *ALIASED_IN_COX, *SEVERAL_MAXIMA])
+@pytest.mark.parametrize(
+    "seed", [*range(60), *SEPARATING, *ALIASED_IN_COX, *SEVERAL_MAXIMA, *BEYOND_DOUBLES]
+)
 def test_hard_problems(seed):
-    outcomes = check_problem(seed)
-    assert set(outcomes.values()) <= {"agreed", "refused", "tied"}, outcomes
+    multipath = "refused" if seed in EVERY_DRAW_FAILS else "agreed"
+    assert check_problem(seed) == {"multi-path": multipath, "beam": "agreed", "exact": "agreed"}
 
 
 def test_cox_weights_that_sum_to_one():

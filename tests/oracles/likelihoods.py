@@ -11,6 +11,10 @@ import numpy as np
 from scipy import special
 
 
+class BeyondDoublesError(Exception):
+    """The coefficients are so large that they magnify the rounding of the design."""
+
+
 def _maximise(derivatives, point, has_left=lambda point: False):
     """Newton's method, with a bound on the step along each of the curvature's directions.
 
@@ -88,7 +92,11 @@ def _multinomial(design, rows):
             blocks.transpose(0, 2, 1, 3).reshape(size, size),
         )
 
-    return _maximise(derivatives, np.zeros(size))[1], size
+    point, value = _maximise(derivatives, np.zeros(size))
+    # Past 1e5, the value can be off by more than the comparisons allow, in either direction.
+    if abs(point).max() > 1e5 and value < -1e-8:
+        raise BeyondDoublesError
+    return value, size
 
 
 def _stirling_error(x):

@@ -4,12 +4,13 @@ It follows docs/multipath.md, and shares no code with beamstep.
 """
 
 from dataclasses import dataclass
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, permutations
 from math import comb, log
 
 import numpy as np
 
-from tests.oracles.likelihoods import FITTERS, separated_value
+from tests.oracles import precise
+from tests.oracles.likelihoods import FITTERS, BeyondDoublesError, separated_value
 
 DEFAULTS = {"K": None, "eps": 1e-6, "delta": 2.0, "L": 100, "separation": "keep"}
 
@@ -56,6 +57,14 @@ def orthonormal_design(rows, columns):
     return np.column_stack([np.ones(len(x)), x @ (directions[kept].T / lengths[kept])])
 
 
+def unaliased(rows, columns):
+    kept = []
+    for column in columns:
+        if orthonormal_design(rows, [*kept, column]).shape[1] > len(kept) + 1:
+            kept.append(column)
+    return kept
+
+
 def fit(family, rows, columns):
     """The maximum likelihood, or its limit; None if no residual degree of freedom is left."""
     if family == "cox":
@@ -66,8 +75,13 @@ def fit(family, rows, columns):
     rank = design.shape[1]
     if rows.distinct <= rank:
         return None
-    with np.errstate(all="ignore"):
-        value, parameters = FITTERS[family](design[:, 1:] if family == "cox" else design, rows)
+    try:
+        with np.errstate(all="ignore"):
+            value, parameters = FITTERS[family](design[:, 1:] if family == "cox" else design, rows)
+    except BeyondDoublesError:
+        X = rows.X[:, unaliased(rows, columns)]
+        value = precise.multinomial_log_likelihood(X, rows.y, rows.weights)
+        parameters = rank * (len(set(rows.y)) - 1)
     limit = separated_value(family, rows)
     perfect = limit is not None and value > limit - 1e-8
     return Fit(limit if perfect else value, parameters, rank, perfect)
@@ -155,18 +169,28 @@ class Search:
         return self._grow(self._children, max_size, width)
 
     def all_subsets(self, max_size):
-        """{model: score} of each subset that an exact search may list."""
-        if self.problem.family != "gaussian":
-            sizes = self._grow(self._children, max_size, None)
-            return {terms: score for size in sizes for terms, score in size.items()}
+        """{model: score} of each subset that an exact search may list, each judged by itself."""
         return {
             terms: self.score(terms)
             for size in range(max_size + 1)
             for terms in map(frozenset, combinations(self.candidates, size))
             if all(self._may_enter(name, terms) for name in terms)
             and self.score(terms) is not None
-            and all(self._adds_rank(name, terms) for name in terms)
+            and self._has_no_idle_term(terms)
         }
+
+    def _has_no_idle_term(self, terms):
+        """Each adds rank: to all the others if gaussian, or else to those before it in an order."""
+        if self.problem.family == "gaussian":
+            return all(self._adds_rank(name, terms) for name in terms)
+        return any(
+            all(
+                self._may_enter(name, set(order[:at]))
+                and self._adds_rank(name, frozenset(order[: at + 1]))
+                for at, name in enumerate(order)
+            )
+            for order in permutations(terms)
+        )
 
     def _columns(self, terms):
         names = (*self.problem.force, *sorted(terms))
@@ -200,7 +224,7 @@ class Search:
                 break
             scores = {child: self.score(child) for child in arrivals}
             level = {}
-            for lower, higher in pairwise(sorted(scores.values()) if width else ()):
+            for lower, higher in pairwise(sorted(scores.values())):
                 if compare(lower, higher) == 0:
                     level[higher] = level.get(lower, lower)
             ranked = sorted(arrivals, key=lambda child: level.get(scores[child], scores[child]))
