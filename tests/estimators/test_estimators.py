@@ -26,6 +26,13 @@ COUNTS = RANDOM.poisson(np.exp(SIGNAL / 2 + EXPOSURE))
 REPEATS = "A weight is not a repeat: rows are resampled, and the criterion counts them."
 
 
+def expected_failures(estimator):
+    """On the data of these two checks, only the pooled beam tells a weight from a repeat."""
+    is_pooled = isinstance(estimator, bs.BeamRegressor) and estimator.combine != "average"
+    kinds = ("dense", "sparse") if is_pooled else ()
+    return {f"check_sample_weight_equivalence_on_{kind}_data": REPEATS for kind in kinds}
+
+
 @parametrize_with_checks(
     [
         bs.MultiPathRegressor(B=3, K=3),
@@ -34,9 +41,7 @@ REPEATS = "A weight is not a repeat: rows are resampled, and the criterion count
         bs.BeamRegressor(cv=3, max_size=3, combine="average"),
         bs.BeamClassifier(cv=3, max_size=3, width=3),
     ],
-    expected_failed_checks=lambda _: {
-        f"check_sample_weight_equivalence_on_{kind}_data": REPEATS for kind in ("dense", "sparse")
-    },
+    expected_failed_checks=expected_failures,
 )
 @pytest.mark.filterwarnings("ignore:No features were selected")  # one check fits pure noise
 def test_scikit_learn_checks(estimator, check):

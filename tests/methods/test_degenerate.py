@@ -1,11 +1,13 @@
 """Degenerate shapes through every function, plot and report.
 
-A share of the cases runs by default, and all of them with BEAMSTEP_ALL_SHAPES=1.
+Every case must give a result, or else the one refusal that is due. A share of the results is then
+used in every way, and all of them with BEAMSTEP_ALL_SHAPES=1.
 """
 
+import operator
 import os
 import re
-import warnings
+from contextlib import nullcontext
 from functools import partial
 from itertools import product
 
@@ -17,7 +19,11 @@ from sklearn.base import clone
 import beamstep as bs
 from beamstep import command
 from tests.problems import FAMILIES, simple_problem
-from tests.usage import draw_plots, refusals, values_of
+from tests.usage import draw_plots, values_of
+
+pytestmark = pytest.mark.filterwarnings(
+    "error", "ignore::beamstep.BeamstepWarning", "ignore:No features were selected"
+)
 
 SHAPES = (
     *("one column", "no column", "two rows", "three rows", "size 0", "wide", "one event"),
@@ -49,7 +55,41 @@ UNDEFINED = re.compile(
     r"odds_ratio|false_discovery_rate|mean_stability|avg_stability|steps\[best_score|p_value"
 )
 UNDEFINED_IF_ALIASED = re.compile(r"standard_error|lower|upper")
-CASES = list(product(SHAPES, FAMILIES, METHODS))
+GAUSSIAN_ONLY = {"bagged_stepwise", "complete_subsets", "relaxed_lasso"}
+GAUSSIAN_ONLY |= {"pooled_beam", "tuned pooled_beam"}
+DRAWING = {"stability", "pairs", "multipath_aic"}
+FOLDING = {"cross_validate", "tuned pooled_beam"}
+CLASSES = {"binomial", "multinomial"}
+# (shapes, families, methods, cause). The first that fits a case is due.
+REFUSALS = [
+    ({"no column"}, FAMILIES, METHODS, "no columns"),
+    (SHAPES, set(FAMILIES) - {"gaussian"}, GAUSSIAN_ONLY, "gaussian"),
+    ({"two rows", "three rows", "wide"}, FAMILIES, {"fit"}, "no residual degree of freedom"),
+    ({"two rows"}, FAMILIES, DRAWING, "fewer than two rows a draw"),
+    ({"three rows"}, FAMILIES, {"pairs"}, "fewer than two rows a draw"),
+    ({"two rows", "three rows", "one event"}, CLASSES, FOLDING, "every row of class"),
+    ({"two rows"}, FAMILIES, FOLDING, "fewer than two distinct rows|y is constant"),
+    ({"three rows", "wide"}, {"cox"}, FOLDING, "concordance is undefined"),
+    ({"one event"}, {"gaussian"}, FOLDING, "y is constant"),
+    ({"one event"}, {"poisson", "negative_binomial"}, FOLDING, "every count in y is zero"),
+    ({"one event"}, {"cox"}, FOLDING, "y has no events"),
+]
+# The same for what a result's members and plots may refuse.
+REFUSALS_OF_MEMBERS = [
+    (SHAPES, set(FAMILIES) - CLASSES, METHODS, "has no classes|needs classes"),
+    (SHAPES, {"gaussian"}, METHODS, "has no ratios"),
+    (SHAPES, FAMILIES, DRAWING - {"pairs"}, "only for complementary pairs"),
+    (SHAPES, FAMILIES, {"beam_search", "forward_stepwise", "best_subset"}, "keeps no rows"),
+    (SHAPES, FAMILIES, {"best_subset", "exact_models", "occams_window"}, "has no branches"),
+    (SHAPES, FAMILIES, METHODS, "Errors come with select"),
+    (SHAPES, FAMILIES, FOLDING, "has its errors already"),
+    (
+        {"three rows", "wide", "equal columns", "one event"},
+        FAMILIES,
+        {"multipath_aic"},
+        "No model is plausible",
+    ),
+]
 RUNS_ALL = os.environ.get("BEAMSTEP_ALL_SHAPES") == "1"
 
 
@@ -93,30 +133,40 @@ def missing_values(values):
             yield name
 
 
-def run(shape, family, method, folder=None):
-    """Return the refusals' messages. With a folder, also plot, save and write reports."""
+def causes(table, *case):
+    return [cause for *sets, cause in table if all(map(operator.contains, sets, case))]
+
+
+def expecting(*case):
+    """Demands the refusal that is due, if one is."""
+    due = causes(REFUSALS, *case)
+    return pytest.raises(ValueError, match=due[0]) if due else nullcontext()
+
+
+CASES = [case for case in product(SHAPES, FAMILIES, METHODS) if not causes(REFUSALS, *case)]
+
+
+def result_of(shape, family, method):
     X, y, options = shaped(shape, family)
     function, size = METHODS[method]
-    if shape == "size 0" and size:
-        options[size] = 0
-    messages = []
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        warnings.simplefilter("ignore", bs.BeamstepWarning)
-        result = None
-        with refusals(messages):
-            result = function(X, y, **options)
-        if result is None:
-            return messages
-        values = values_of(result, X, y, [])
-        if folder:
-            draw_plots(result, X, y, [])
-            result.save(folder / "saved")
-            assert str(bs.load(folder / "saved")) == str(result)
-            result.report(folder / "report.html")
-            if (chosen := values.get("select", values.get("path.select"))) is not None:
-                chosen.report(folder / "report.html")
+    return function(X, y, **options | ({size: 0} if shape == "size 0" and size else {}))
 
+
+def use(shape, family, method, folder=None):
+    """Read all that the result offers. With a folder, also plot, save and write reports."""
+    X, y, _ = shaped(shape, family)
+    result, messages = result_of(shape, family, method), []
+    values = values_of(result, X, y, messages)
+    if folder:
+        draw_plots(result, X, y, messages)
+        result.save(folder / "saved")
+        assert str(bs.load(folder / "saved")) == str(result)
+        result.report(folder / "report.html")
+        if (chosen := values.get("select", values.get("path.select"))) is not None:
+            chosen.report(folder / "report.html")
+
+    allowed = "|".join(causes(REFUSALS_OF_MEMBERS, shape, family, method))
+    assert [message for message in messages if not re.search(allowed, message)] == []
     for name in missing_values(values):
         is_aliased = shape in ("constant columns", "equal columns")
         is_concordance = family == "cox" and "errors[standard_error]" in name
@@ -125,13 +175,20 @@ def run(shape, family, method, folder=None):
             or is_concordance
             or (is_aliased and UNDEFINED_IF_ALIASED.search(name))
         ), f"{name} is NaN"
-    return messages
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_result_or_the_refusal_that_is_due(shape, family):
+    for method in METHODS:
+        with expecting(shape, family, method):
+            result_of(shape, family, method)
 
 
 # The stride shares no factor with the numbers of families and methods, so each gets its turn.
 @pytest.mark.parametrize(("shape", "family", "method"), CASES if RUNS_ALL else CASES[::13])
-def test_a_result_or_a_refusal(shape, family, method):
-    run(shape, family, method)
+def test_every_member_of_a_result_works(shape, family, method):
+    use(shape, family, method)
 
 
 @pytest.mark.parametrize(
@@ -141,10 +198,9 @@ def test_a_result_or_a_refusal(shape, family, method):
     else [("size 0", "gaussian", "beam_search"), ("one event", "binomial", "multipath_aic")],
 )
 def test_plots_and_reports(shape, family, method, tmp_path):
-    run(shape, family, method, tmp_path)
+    use(shape, family, method, tmp_path)
 
 
-@pytest.mark.filterwarnings("ignore::beamstep.BeamstepWarning", "ignore:No features were selected")
 @pytest.mark.parametrize("shape", ESTIMATOR_SHAPES)
 @pytest.mark.parametrize(
     ("family", "estimator"),
@@ -160,10 +216,10 @@ def test_estimators_predict_or_refuse(shape, family, estimator):
     estimator = clone(estimator)
     if shape == "size 0":
         estimator.set_params(**{"K" if hasattr(estimator, "K") else "max_size": 0})
-    messages = []
-    with refusals(messages):
+    method = "multipath_aic" if hasattr(estimator, "K") else "cross_validate"
+    with expecting(shape, family, method):
         estimator.fit(X, y)
-    if not messages:
+    if not causes(REFUSALS, shape, family, method):
         assert np.isfinite(estimator.predict(X)).all()
         assert estimator.transform(X).shape == (len(X), estimator.get_support().sum())
 
@@ -179,19 +235,8 @@ def test_the_command_succeeds_or_says_one_line(shape, tmp_path, capsys):
     status = command.main(words)
 
     printed = capsys.readouterr()
-    assert ("Plausible models" in printed.out) == (status == 0)
-    assert status == 0 or printed.err.count("\n") == 1
-
-
-@pytest.mark.parametrize(
-    ("shape", "family", "method", "cause"),
-    [
-        ("no column", "gaussian", "build_paths", "no columns"),
-        ("two rows", "gaussian", "stability", "fewer than two rows a draw"),
-        ("wide", "gaussian", "fit", "no residual degree of freedom"),
-        ("one event", "binomial", "cross_validate", "every row of class 1"),
-    ],
-)
-def test_a_refusal_names_its_cause(shape, family, method, cause):
-    (message,) = run(shape, family, method)
-    assert cause in message
+    if due := causes(REFUSALS, shape, "gaussian", "multipath_aic"):
+        assert status != 0 and printed.err.count("\n") == 1
+        assert re.search(due[0], printed.err)
+    else:
+        assert status == 0 and "Plausible models" in printed.out
