@@ -11,6 +11,7 @@ exclude_docs: |
   !/README.md
   !/CHANGELOG.md
   !/docs/*.md
+  !/docs/site.css
   !/docs/images/*.png
   !/benchmarks/*.md
   !/benchmarks/*.png
@@ -66,6 +67,8 @@ theme:
   name: material
   font: false # The pages then fetch nothing from elsewhere.
   features: [content.code.copy, navigation.footer, navigation.sections, toc.follow]
+
+extra_css: [docs/site.css]
 
 markdown_extensions:
   - pymdownx.highlight
