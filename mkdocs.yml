@@ -83,6 +83,7 @@ plugins:
         python:
           paths: [python]
           options:
+            extensions: [docs/as_it_runs.py]
             heading_level: 3
             show_root_heading: true
             show_source: false

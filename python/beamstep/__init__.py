@@ -6,25 +6,24 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from beamstep import datasets as datasets
     from beamstep import plots as plots
-    from beamstep.baselines import bagged_stepwise as bagged_stepwise
-    from beamstep.baselines import complete_subsets as complete_subsets
-    from beamstep.baselines import occams_window as occams_window
-    from beamstep.baselines import relaxed_lasso as relaxed_lasso
-    from beamstep.beam import beam_search as beam_search
-    from beamstep.beam import forward_stepwise as forward_stepwise
     from beamstep.estimators import BeamClassifier as BeamClassifier
     from beamstep.estimators import BeamRegressor as BeamRegressor
     from beamstep.estimators import MultiPathClassifier as MultiPathClassifier
     from beamstep.estimators import MultiPathRegressor as MultiPathRegressor
-    from beamstep.exact import best_subset as best_subset
-    from beamstep.exact import exact_models as exact_models
-    from beamstep.fitting import fit as fit
-    from beamstep.multipath import build_paths as build_paths
-    from beamstep.multipath import confusion_metrics as confusion_metrics
-    from beamstep.multipath import multipath_aic as multipath_aic
-    from beamstep.multipath import plausible_models as plausible_models
-    from beamstep.multipath import stability as stability
-    from beamstep.pooled import pooled_beam as pooled_beam
+    from beamstep.methods.baselines import bagged_stepwise as bagged_stepwise
+    from beamstep.methods.baselines import complete_subsets as complete_subsets
+    from beamstep.methods.baselines import relaxed_lasso as relaxed_lasso
+    from beamstep.methods.beam import beam_search as beam_search
+    from beamstep.methods.beam import forward_stepwise as forward_stepwise
+    from beamstep.methods.exact import best_subset as best_subset
+    from beamstep.methods.exact import exact_models as exact_models
+    from beamstep.methods.exact import occams_window as occams_window
+    from beamstep.methods.fitting import fit as fit
+    from beamstep.methods.multipath import build_paths as build_paths
+    from beamstep.methods.multipath import multipath_aic as multipath_aic
+    from beamstep.methods.multipath import plausible_models as plausible_models
+    from beamstep.methods.multipath import stability as stability
+    from beamstep.methods.pooled import pooled_beam as pooled_beam
     from beamstep.results.beam import Beam as Beam
     from beamstep.results.forest import Forest as Forest
     from beamstep.results.model import Model as Model
@@ -37,31 +36,27 @@ if TYPE_CHECKING:
     from beamstep.results.pooled import PooledModel as PooledModel
     from beamstep.results.selection import Selection as Selection
     from beamstep.results.stability import Stability as Stability
+    from beamstep.results.validated import CrossValidated as CrossValidated
     from beamstep.results.window import Window as Window
     from beamstep.simulation import Simulation as Simulation
     from beamstep.simulation import simulate as simulate
     from beamstep.storage import load as load
     from beamstep.storage import save as save
-    from beamstep.tuning import cross_validate as cross_validate
+    from beamstep.validation.confusion import confusion_metrics as confusion_metrics
+    from beamstep.validation.cross_validation import cross_validate as cross_validate
 
 __version__ = "0.1.0"
 
 # A module is imported when one of its names is first used, so that nobody waits for pandas,
 # scikit-learn or matplotlib without needing them.
 _NAMES_OF_MODULE = {
-    "baselines": ("bagged_stepwise", "complete_subsets", "occams_window", "relaxed_lasso"),
-    "beam": ("beam_search", "forward_stepwise"),
     "estimators": ("BeamClassifier", "BeamRegressor", "MultiPathClassifier", "MultiPathRegressor"),
-    "exact": ("best_subset", "exact_models"),
-    "fitting": ("fit",),
-    "multipath": (
-        "build_paths",
-        "confusion_metrics",
-        "multipath_aic",
-        "plausible_models",
-        "stability",
-    ),
-    "pooled": ("pooled_beam",),
+    "methods.baselines": ("bagged_stepwise", "complete_subsets", "relaxed_lasso"),
+    "methods.beam": ("beam_search", "forward_stepwise"),
+    "methods.exact": ("best_subset", "exact_models", "occams_window"),
+    "methods.fitting": ("fit",),
+    "methods.multipath": ("build_paths", "multipath_aic", "plausible_models", "stability"),
+    "methods.pooled": ("pooled_beam",),
     "results.beam": ("Beam",),
     "results.forest": ("Forest",),
     "results.model": ("Model",),
@@ -72,10 +67,12 @@ _NAMES_OF_MODULE = {
     "results.pooled": ("PooledBeam", "PooledModel"),
     "results.selection": ("Selection",),
     "results.stability": ("Stability",),
+    "results.validated": ("CrossValidated",),
     "results.window": ("Window",),
     "simulation": ("Simulation", "simulate"),
     "storage": ("load", "save"),
-    "tuning": ("cross_validate",),
+    "validation.confusion": ("confusion_metrics",),
+    "validation.cross_validation": ("cross_validate",),
 }
 _MODULE_OF_NAME = {name: module for module, names in _NAMES_OF_MODULE.items() for name in names}
 _SUBPACKAGES = ("datasets", "plots")

@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
@@ -56,7 +56,7 @@ class Execution:
         """A progress bar, for a `with` block that calls its `show(fraction)`."""
         return closing(_Bar(label, self.progress))
 
-    def control(self, label: str) -> "_Call":
+    def control(self, label: str) -> AbstractContextManager[_core.Control]:
         """The Control for one call of the core, whose progress bar is named `label`."""
         return _Call(self.threads, _Bar(label, self.progress))
 
@@ -67,12 +67,12 @@ class Execution:
 
     def map(
         self,
-        function: Callable[[Shared, Item, _core.Control], Answer],
+        function: Callable[[Shared, Item, "Execution"], Answer],
         shared: Shared,
         items: Sequence[Item],
         label: str,
     ) -> Iterator[Answer]:
-        """Yield `function(shared, item, control)` for each item, in order.
+        """Yield `function(shared, item, execution)` for each item, in order.
 
         By default the items run here, one after another, each on the core's threads. Under
         `joblib.parallel_config(backend=...)` they run on that backend, on `n_jobs` threads each
@@ -82,8 +82,9 @@ class Execution:
         workers = backend_workers()
         with self.bar(label) as bar:
             if workers is None:
+                threads = self.threads
                 for done, item in enumerate(items):
-                    yield function(shared, item, _control(self.threads, bar.part(done, len(items))))
+                    yield function(shared, item, _Part(threads, False, bar.part(done, len(items))))
                     bar.show((done + 1) / len(items))
                 return
             from joblib import Parallel, delayed
@@ -100,20 +101,30 @@ class Execution:
                 yield from answer
 
 
+@dataclass(frozen=True)
+class _Part(Execution):
+    """How one item of a `map` runs: the core reports to the bar of the whole."""
+
+    report: Callable[[float], None] | None = None
+
+    def control(self, label: str) -> AbstractContextManager[_core.Control]:
+        return nullcontext(_control(self.threads, self.report))
+
+
 @dataclass(frozen=True, eq=False, repr=False)  # Dask's backend hashes a task, and prints it
 class _Batch:
     """A task that carries its data, so that a scheduler can rerun it if its worker dies."""
 
-    function: Callable[[Any, Any, _core.Control], Any]
+    function: Callable[[Any, Any, Execution], Any]
     shared: Any
     items: Sequence[Any]
     n_jobs: int
 
     def __call__(self) -> list[Any]:
-        control = _control(Execution(self.n_jobs).threads, None)
+        execution = Execution(self.n_jobs, progress=False)
         token = _inside_task.set(True)
         try:
-            return [self.function(self.shared, item, control) for item in self.items]
+            return [self.function(self.shared, item, execution) for item in self.items]
         finally:
             _inside_task.reset(token)
 
@@ -145,7 +156,7 @@ class _Bar:
             self._bar = tqdm(
                 desc=self._label, total=1, initial=fraction, leave=False, bar_format=layout
             )
-        self._bar.update(min(fraction, 1) - self._bar.n)
+        self._bar.update(max(min(fraction, 1) - self._bar.n, 0))  # an item may call the core twice
 
     def close(self) -> None:
         if self._bar is not None:

@@ -13,8 +13,9 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_array_equal
 
 import beamstep as bs
-from beamstep import multipath, tuning
+from beamstep.methods import multipath
 from beamstep.study import runner
+from beamstep.validation import cross_validation
 from tests.problems import simple_problem
 
 WORKERS, THREADS = 2, 2
@@ -90,7 +91,7 @@ def watch(monkeypatch, module, name, folder, fatal_call=None):
 @pytest.mark.parametrize("killed", [False, True])
 @pytest.mark.parametrize(
     ("job", "module", "name", "fatal_call"),
-    [(draws, multipath, "_search", 1), (folds, tuning, "_fold_losses", 4)],
+    [(draws, multipath, "_search", 1), (folds, cross_validation, "_judge_fold", 4)],
 )
 def test_draws_and_folds_give_the_local_answer(
     job, module, name, fatal_call, killed, client, monkeypatch, tmp_path

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import beamstep as bs
-from beamstep.pooled import pooled_beam
+from beamstep.methods.pooled import pooled_beam
 
 pytestmark = pytest.mark.filterwarnings("ignore:The lasso chooses columns one by one")
 

@@ -228,7 +228,7 @@ def test_results_survive_saving_and_pickling(tmp_path):
     [
         ({"width": 0}, "width must be"),
         ({"max_size": -1}, "max_size must be"),
-        ({"family": "binomial", "y": np.arange(20) % 2}, "gaussian family, not binomial"),
+        ({"family": "binomial", "y": np.arange(20) % 2}, "'gaussian', not 'binomial'"),
         ({"y": np.ones(20)}, "constant"),
         ({"X": np.where(np.eye(20, 3, 1), np.nan, 1)}, "x1"),
         ({"one_standard_error": True}, "Leave one_standard_error out"),

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 import beamstep as bs
 from beamstep import _core
 from beamstep.inputs import prepare
-from beamstep.options import DrawOptions
+from beamstep.inputs.draws import Resampling
 from beamstep.results.selection import false_selection_bounds
 from tests.problems import simple_problem
 
@@ -20,7 +20,7 @@ ROWS = np.arange(120)
 
 def counts_of(**options):
     """Draws x rows: how often each row is drawn."""
-    draws = DrawOptions.checked(prepare(X, y), B=6, random_state=5, **options)
+    draws = Resampling(B=6, random_state=5, **options).draws(prepare(X, y))
     return np.array([_core.draw_counts(draws.core(), len(y), at) for at in range(draws.count)])
 
 

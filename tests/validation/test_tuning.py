@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import beamstep as bs
 from beamstep.inputs import prepare
-from beamstep.tuning import fold_splits
+from beamstep.validation.folds import fold_splits
 from tests.oracles.subsets import FAMILIES, regression, response
 
 

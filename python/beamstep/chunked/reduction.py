@@ -17,6 +17,7 @@ from beamstep.chunked.source import Chunk, Source
 from beamstep.execution import Execution
 from beamstep.inputs import DataOptions, Design, Schema, prepare
 from beamstep.inputs.columns import Columns
+from beamstep.inputs.draws import Draws
 from beamstep.inputs.lazy import is_chunked, is_dask
 from beamstep.inputs.preparation import (
     arrange,
@@ -25,7 +26,6 @@ from beamstep.inputs.preparation import (
     make_schema,
     name_of,
 )
-from beamstep.options import DrawOptions
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,7 +36,7 @@ class ChunkedDesign(Design):
     reader: Reader
     usable: tuple[int, ...]  # the rows that each chunk gave
 
-    def summarise_draws(self, draws: DrawOptions, execution: Execution) -> list[_core.Summary]:
+    def summarise_draws(self, draws: Draws, execution: Execution) -> list[_core.Summary]:
         starts = tuple(accumulate(self.usable, initial=0))
         function = partial(_summarise_draws, self.reader, self.schema, draws, starts)
         return self.source.reduce(function, _merge_each, execution, "Reading the draws")
@@ -133,7 +133,7 @@ def _summarise(reader: Reader, schema: Schema, chunk: Chunk, execution: Executio
 def _summarise_draws(
     reader: Reader,
     schema: Schema,
-    draws: DrawOptions,
+    draws: Draws,
     starts: Sequence[int],
     chunk: Chunk,
     execution: Execution,

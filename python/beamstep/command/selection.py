@@ -10,7 +10,7 @@ from beamstep.command.writing import check_outputs, in_command_terms, write_csv
 from beamstep.datasets import load_diabetes
 from beamstep.inputs.formula import Formula
 from beamstep.inputs.tables import check_unique
-from beamstep.multipath import multipath_aic
+from beamstep.methods.multipath import multipath_aic
 from beamstep.results.multipath import MultiPathResult
 from beamstep.results.notes import BeamstepWarning
 

@@ -1,27 +1,40 @@
 # scikit-learn has no type annotations.
 # mypy: allow-subclassing-any
-"""What the estimators share: scikit-learn's conventions around a Design and a Predictor."""
+"""What the estimators share: scikit-learn's conventions around a Design and a Method.
 
-from dataclasses import replace
-from typing import Any
+Estimators are dataclasses, so a parameter is declared once and their signatures stay explicit.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import log_softmax
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from beamstep.execution import Execution
 from beamstep.families import FAMILIES
-from beamstep.inputs import Design, Schema, prepare
-from beamstep.inputs.arguments import check_choice
+from beamstep.inputs import DataOptions, Design, Schema, prepare
+from beamstep.inputs.arguments import RandomState, check_choice, check_number
 from beamstep.inputs.lazy import refuse_chunked
 from beamstep.inputs.tables import Floats, Mask
+from beamstep.methods.base import Method, Scored
 from beamstep.results.base import Integers
-from beamstep.results.prediction import Predictor
+from beamstep.results.notes import warn
 
-COUNT_FAMILIES = [name for name, family in FAMILIES.items() if family.response == "count"]
+_REGRESSIONS = {
+    name: family
+    for name, family in FAMILIES.items()
+    if not (family.has_classes or family.is_survival)
+}
 
 
 def by_position(values: Any) -> Any:
@@ -29,23 +42,38 @@ def by_position(values: Any) -> Any:
     return values.to_numpy() if isinstance(values, pd.Series | pd.DataFrame) else values
 
 
-def support_of(schema: Schema, columns: Integers) -> Mask:
-    """For each column of the user's table, whether it gives one of these encoded columns."""
-    widths = schema.encoder.widths()
-    support = np.zeros(len(widths), dtype=bool)
-    support[np.repeat(np.arange(len(widths)), widths)[columns]] = True
-    return support
+def _column_names(X: Any) -> list[Any] | None:
+    """Those of a pandas, Polars or Arrow frame."""
+    if isinstance(X, pd.DataFrame) or not hasattr(X, "column_names"):
+        return list(X.columns) if hasattr(X, "columns") else None
+    return list(X.column_names)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Selector(SelectorMixin, BaseEstimator):
-    """A subclass's `fit` calls `_design`, searches, and hands what predicts to `_adopt`."""
+    """A subclass's `fit` calls `_design`, and hands that and a method to `_run`."""
+
+    criterion: str = Scored.criterion
+    ebic_gamma: float | None = Scored.ebic_gamma
+    # A parameter that is one of DataOptions goes to `prepare`.
+    force: Iterable[str] | None = None
+    exclude: Iterable[str] | None = None
+    feature_groups: Mapping[str, Iterable[str]] | None = None
+    missing: str = "error"
+    random_state: RandomState = None
+    n_jobs: int | None = None
+    progress: bool | None = None
+
+    # An offset is part of the model, so metadata routing brings it without being asked.
+    __metadata_request__fit: ClassVar = {"offset": True}
+    __metadata_request__predict: ClassVar = {"offset": True}
+    __metadata_request__score: ClassVar = {"offset": True}
 
     def transform(self, X: Any) -> Any:
         """Keep the selected columns. A factor is kept whole, and a frame's gaps stay."""
         # scikit-learn keeps the columns' types only in a pandas frame.
         rows = self._in_fitted_order(X.to_pandas() if hasattr(X, "to_pandas") else X)
-        keeps_gaps = hasattr(rows, "columns") or self.missing == "drop"
-        with config_context(assume_finite=keeps_gaps or None):
+        with config_context(assume_finite=hasattr(rows, "columns") or None):
             return super().transform(rows)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -53,22 +81,21 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = tags.input_tags.categorical = True
+        tags.input_tags.allow_nan = self.missing != "error"
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
     def _prepare(self, X: Any, y: Any, family: str, sample_weight: Any, offset: Any) -> Design:
-        return prepare(
-            self._validated(X, reset=True),
-            y,
-            family=family,
-            weights=by_position(sample_weight),
-            offset=by_position(offset),
-            force=self.force,
-            exclude=self.exclude,
-            feature_groups=self.feature_groups,
-            missing=self.missing,
+        options: Any = {
+            name: value
+            for name, value in vars(self).items()
+            if name in DataOptions.__optional_keys__
+        }
+        options.update(
+            family=family, weights=by_position(sample_weight), offset=by_position(offset)
         )
+        return prepare(self._validated(X, reset=True), y, **options)
 
     def _target(self, y: Any) -> Any:
         if y is None:
@@ -80,59 +107,87 @@ class Selector(SelectorMixin, BaseEstimator):
         """Record or check the columns. A frame is left as it is, since it may hold factors."""
         refuse_chunked(X, "X")
         if hasattr(X, "columns"):
-            return validate_data(self, X, reset=reset, skip_check_array=True)
+            # Every version of scikit-learn finds the names of a pandas frame, but not of others.
+            header = X if isinstance(X, pd.DataFrame) else pd.DataFrame(columns=_column_names(X))
+            validate_data(self, header, reset=reset, skip_check_array=True)
+            return X
         # In fitting, the core finds NaN as it reads X.
-        finite = not reset and self.missing != "drop"
+        finite = not reset and self.missing == "error"
         return validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=finite)
 
     def _in_fitted_order(self, X: Any) -> Any:
-        names = list(getattr(self, "feature_names_in_", ()))
-        is_arrow = hasattr(X, "column_names") and not isinstance(X, pd.DataFrame)
-        columns = list(X.column_names if is_arrow else getattr(X, "columns", ()))
+        names, columns = list(getattr(self, "feature_names_in_", ())), _column_names(X) or []
         if not names or names == columns or not set(names) <= set(columns):
             return X
-        return X.select(names) if is_arrow else X[names]
+        return X[names] if isinstance(X, pd.DataFrame) else X.select(names)
 
-    def _adopt(self, predictor: Predictor) -> Floats:
-        """Set the shared attributes, and return (1 + all columns) x predictors coefficients."""
-        mixture = predictor.mixture
-        self.predictor_ = predictor
-        self.support_ = support_of(mixture.schema, mixture.columns)
+    def _new_rows(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return self._validated(self._in_fitted_order(X), reset=False)
+
+    def _run(self, method: Method[Any], design: Design) -> Self:
+        self.result_ = method.run(design, Execution(self.n_jobs, self.progress))
+        self.predictor_ = method.candidates(self.result_)
+        mixture = self.predictor_.mixture
+        self.support_ = self._support_of(mixture.schema, mixture.columns)
         self.coef_names_ = np.array(mixture.schema.column_names, dtype=object)
         values = np.zeros((1 + len(self.coef_names_), mixture.coefficients.shape[2]))
         values[np.insert(1 + mixture.columns, 0, 0)] = mixture.mean_coefficients
-        return values
+        self._set_coefficients(values.T)
+        warn(getattr(self.result_, "warnings", ()))
+        return self
+
+    def _support_of(self, schema: Schema, columns: Integers) -> Mask:
+        """For each column of the user's table, whether it gives one of these encoded columns."""
+        widths = schema.encoder.widths()
+        if len(widths) < self.n_features_in_:  # the weights or the offset named a column
+            return np.isin(self.feature_names_in_, schema.encoder.required(columns.astype(np.intp)))
+        support = np.zeros(len(widths), dtype=bool)
+        support[np.repeat(np.arange(len(widths)), widths)[columns]] = True
+        return support
 
     def _means(self, X: Any, offset: Any) -> Floats:
-        check_is_fitted(self)
-        rows = self._validated(self._in_fitted_order(X), reset=False)
-        return self.predictor_.predict(rows, offset=by_position(offset))
+        rows = self._new_rows(X)
+        return np.asarray(self.predictor_.predict(rows, offset=by_position(offset)))
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
         return self.support_
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Regressor(RegressorMixin, Selector):
+    family: str = "gaussian"
+
     def predict(self, X: Any, offset: Any = None) -> Floats:
         """The predicted mean of each row."""
         return self._means(X, offset)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
+        """The R² of `predict(X, offset)`."""
+        return float(r2_score(y, self.predict(X, offset), sample_weight=sample_weight))
+
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.family in COUNT_FAMILIES
+        tags, family = super().__sklearn_tags__(), _REGRESSIONS.get(str(self.family))
+        tags.target_tags.positive_only = family is not None and family.response != "measurement"
         return tags
 
     def _design(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> Design:
-        family = check_choice(self.family, "family", ("gaussian", *COUNT_FAMILIES))
+        family = check_choice(self.family, "family", _REGRESSIONS)
         return self._prepare(X, self._target(y), family, sample_weight, offset)
 
-    def _finish(self, predictor: Predictor) -> None:
-        values = self._adopt(predictor)[:, 0]
-        self.intercept_, self.coef_ = float(values[0]), values[1:]
+    def _set_coefficients(self, values: Floats) -> None:
+        self.intercept_, self.coef_ = float(values[0, 0]), values[0, 1:]
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Classifier(ClassifierMixin, Selector):
+    separation: str = Scored.separation
+    class_weight: Mapping[Any, float] | str | None = None
+
+    __metadata_request__predict_proba: ClassVar = {"offset": True}
+    __metadata_request__decision_function: ClassVar = {"offset": True}
+
     def predict_proba(self, X: Any, offset: Any = None) -> Floats:
         """Rows x classes, in the order of `classes_`."""
         means = self._means(X, offset)
@@ -143,6 +198,25 @@ class Classifier(ClassifierMixin, Selector):
         chosen = self.predict_proba(X, offset).argmax(axis=1)
         return self.classes_[chosen]
 
+    def decision_function(self, X: Any, offset: Any = None) -> Floats:
+        """Of two classes, the log odds of the second. Of more, rows x classes log probabilities.
+
+        They are those of `predict_proba`, but stay finite where a probability rounds to 0 or 1.
+        """
+        rows, mixture = self._new_rows(X), self.predictor_.mixture
+        x, shift = mixture.schema.encode(rows, by_position(offset), mixture.columns)
+        logs = np.full((len(x), len(self.classes_)), -np.inf)
+        for weight, member in zip(mixture.weights, mixture.coefficients, strict=True):
+            if weight > 0:
+                linear = x @ member[1:] + member[0] + (0 if shift is None else shift[:, None])
+                own = log_softmax(np.column_stack((np.zeros(len(x)), linear)), axis=1)
+                logs = np.logaddexp(logs, np.log(weight) + own)
+        return logs if len(self.classes_) > 2 else logs[:, 1] - logs[:, 0]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
+        """The accuracy of `predict(X, offset)`."""
+        return float(accuracy_score(y, self.predict(X, offset), sample_weight=sample_weight))
+
     def _design(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> Design:
         labels = self._target(y)
         if labels.dtype.kind != "f" or not np.isinf(labels).any():  # prepare names an infinity
@@ -151,12 +225,27 @@ class Classifier(ClassifierMixin, Selector):
         family = "multinomial" if offset is None else "binomial"
         design = self._prepare(X, labels, family, sample_weight, offset)
         self.classes_ = np.array(design.schema.classes, dtype=labels.dtype)
+        if self.class_weight is not None:
+            design = replace(design, weights=self._weigh_classes(design))
         if len(self.classes_) > 2:
             return design
         return replace(design, schema=replace(design.schema, family="binomial"))
 
-    def _finish(self, predictor: Predictor) -> None:
-        values = self._adopt(predictor).T
+    def _weigh_classes(self, design: Design) -> Floats:
+        codes = design.y.astype(np.intp)
+        weights = np.ones(len(codes)) if design.weights is None else design.weights
+        if isinstance(self.class_weight, Mapping):
+            for label, weight in self.class_weight.items():
+                check_number(weight, f"class_weight[{label!r}]", above=0)
+            labels = self.classes_
+            factors = compute_class_weight(dict(self.class_weight), classes=labels, y=labels)
+        else:
+            check_choice(self.class_weight, "class_weight, unless a dict,", ("balanced",))
+            totals = np.bincount(codes, weights)
+            factors = totals.sum() / (len(totals) * totals)
+        return np.asarray(weights * factors[codes])
+
+    def _set_coefficients(self, values: Floats) -> None:
         if len(self.classes_) > 2:  # the reference class has a row of zeros
             values = np.vstack((np.zeros_like(values[0]), values))
         self.intercept_, self.coef_ = values[:, 0], values[:, 1:]

@@ -10,11 +10,6 @@ from typing import TypeAlias
 
 import numpy as np
 
-from beamstep import _core
-from beamstep.families import FAMILIES
-
-CRITERIA = ("aic", "aicc", "bic", "ebic")
-SEPARATIONS = ("keep", "exclude")
 _LARGEST_COUNT = 2**31 - 1  # the core counts in 32 bits
 # What other packages call an argument.
 _OUR_NAME = {
@@ -111,15 +106,5 @@ def seed_from(random_state: RandomState) -> int:
     return check_integer(random_state, "random_state", 0, 2**64 - 1)
 
 
-def scoring_from(
-    family: str, criterion: str = "aic", ebic_gamma: float | None = None, separation: str = "keep"
-) -> _core.Scoring:
-    """Check the scoring options, and refuse one that would have no effect."""
-    check_choice(criterion, "criterion", CRITERIA)
-    check_choice(separation, "separation", SEPARATIONS)
-    gamma = 1.0 if ebic_gamma is None else check_number(ebic_gamma, "ebic_gamma", 0)
-    if gamma != 1 and criterion != "ebic":
-        raise ValueError(f"ebic_gamma needs criterion='ebic', but criterion is {criterion!r}.")
-    if separation != "keep" and FAMILIES[family].least_squares:
-        raise ValueError(f"separation has no meaning for family={family!r}. Leave it out.")
-    return _core.Scoring(criterion=criterion, ebic_gamma=gamma, separation=separation)
+def check_thresholds(Delta: float, tau: float) -> tuple[float, float]:
+    return check_number(Delta, "Delta", 0, infinite=True), check_number(tau, "tau", 0, 1)

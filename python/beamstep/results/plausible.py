@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from beamstep import _core
 from beamstep.inputs import Schema
-from beamstep.options import check_thresholds
+from beamstep.inputs.arguments import check_thresholds
 from beamstep.results.averaging import averaged_coefficients, mix
 from beamstep.results.base import Floats, Integers, table
 from beamstep.results.forest import Forest, check_index

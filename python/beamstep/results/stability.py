@@ -11,6 +11,7 @@ import numpy as np
 
 from beamstep import _core
 from beamstep.inputs import Design, Schema
+from beamstep.inputs.draws import Draws
 from beamstep.results import labels
 from beamstep.results.base import Floats, Integers, Result, table
 from beamstep.results.notes import perfect_fit, warning_sections
@@ -21,8 +22,6 @@ from beamstep.results.selection import Selection, false_selection_bounds, select
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from beamstep.options import DrawOptions, PathOptions
 
 # The scores sum to at most K, so at most 10 K terms reach this one.
 _LEAST_PAIRED_SCORE = 0.1
@@ -48,7 +47,7 @@ class Stability(Result):
 
     @classmethod
     def from_core(
-        cls, design: Design, found: Sequence[_core._Draw], paths: PathOptions, draws: DrawOptions
+        cls, design: Design, found: Sequence[_core._Draw], settings: dict[str, Any], draws: Draws
     ) -> Self:
         schema = design.schema
         reasons, deepest, perfect = zip(*found, strict=True)
@@ -76,7 +75,7 @@ class Stability(Result):
             n_perfect=sum(perfect),
             n_rows=design.n_rows,
             n_dropped=design.n_dropped,
-            settings=paths.settings() | draws.settings(),
+            settings=settings | draws.settings(),
             warnings=tuple(notes),
         )
 

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from beamstep.baselines import bagged_stepwise, complete_subsets, occams_window, relaxed_lasso
-from beamstep.beam import beam_search, forward_stepwise
-from beamstep.exact import best_subset
-from beamstep.pooled import pooled_beam
+from beamstep.methods.baselines import bagged_stepwise, complete_subsets, relaxed_lasso
+from beamstep.methods.beam import beam_search, forward_stepwise
+from beamstep.methods.exact import best_subset, occams_window
+from beamstep.methods.pooled import pooled_beam
 from beamstep.results.beam import Beam
 from beamstep.results.path import Path
 from beamstep.simulation import Simulation, simulate

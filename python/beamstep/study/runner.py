@@ -9,7 +9,7 @@ from typing import Any
 import joblib
 import pandas as pd
 
-from beamstep import __version__, _core
+from beamstep import __version__
 from beamstep.execution import Execution, backend_workers
 from beamstep.files import replacing
 from beamstep.study.figure import draw
@@ -59,7 +59,7 @@ def run_study(
 
 
 def _run_cell(
-    _: None, task: tuple[Cell, Settings], control: _core.Control
+    _: None, task: tuple[Cell, Settings], execution: Execution
 ) -> tuple[Cell, dict[str, list[float]]]:
     cell, settings = task
     return cell, score_cell(cell, settings.replications_of(cell), settings.seed)

@@ -1,0 +1,137 @@
+"""How rows are resampled: the user's arguments, and the draws that they mean for a design."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from beamstep import _core
+from beamstep.inputs.arguments import (
+    RandomState,
+    check_choice,
+    check_integer,
+    check_number,
+    check_optional_integer,
+    seed_from,
+)
+from beamstep.inputs.design import Design
+
+Integers = NDArray[np.integer[Any]]
+RESAMPLINGS = ("bootstrap", "subsample", "complementary_pairs")
+_MOST_DRAWS = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """Which rows each draw holds, numbered as in the design. Unlike the core's, it pickles."""
+
+    resampling: str
+    B: int
+    fraction: float | None
+    seed: int
+    strata: Integers | None = None
+    clusters: Integers | None = None
+    block_length: int = 0
+    resamples: tuple[Integers, ...] = ()
+
+    def core(self) -> _core.DrawOptions:
+        return _core.DrawOptions(**vars(self))
+
+    @property
+    def count(self) -> int:
+        return 2 * self.B if self.resampling == "complementary_pairs" else self.B
+
+    def settings(self) -> dict[str, Any]:
+        """What a result records: nothing that has a value for each row."""
+        return {
+            "resampling": "given" if self.resamples else self.resampling,
+            "B": self.B,
+            "resample_fraction": self.fraction,
+            "random_state": None if self.resamples else self.seed,
+            "n_strata": None if self.strata is None else int(self.strata.max()) + 1,
+            "n_clusters": None if self.clusters is None else int(self.clusters.max()) + 1,
+            "block_length": self.block_length or None,
+        }
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Resampling:
+    """The arguments of `stability`, which number and label rows as the user gave them."""
+
+    B: int = 100
+    resampling: str = "bootstrap"
+    resample_fraction: float | None = None
+    random_state: RandomState = None
+    strata: Any = None
+    clusters: Any = None
+    block_length: int | None = None
+    resamples: Iterable[Any] | None = None
+
+    def __post_init__(self) -> None:
+        """Settle the seed, and copy what the user could change, so that every run is the same."""
+        own = vars(self)
+        own["random_state"] = seed_from(self.random_state)
+        own["strata"], own["clusters"] = private(self.strata), private(self.clusters)
+        if (given := self.resamples) is not None:
+            if not isinstance(given, Iterable) or hasattr(given, "columns"):
+                raise TypeError(
+                    "resamples must be a list or array with one list of row numbers a draw."
+                )
+            own["resamples"] = tuple(map(np.array, given))
+
+    def by_row(self) -> dict[str, Any]:
+        names = ("strata", "clusters", "block_length", "resamples")
+        return {name: getattr(self, name) for name in names}
+
+    def draws(self, design: Design) -> Draws:
+        B = check_integer(self.B, "B", 1, _MOST_DRAWS)
+        check_choice(self.resampling, "resampling", RESAMPLINGS)
+        if self.resamples is not None:
+            return self._given_draws(design, self.resamples)
+        if self.block_length is not None and not (self.strata is None and self.clusters is None):
+            raise ValueError("block_length can't be combined with strata or clusters. Choose one.")
+        return Draws(
+            self.resampling,
+            B,
+            _fraction(self.resample_fraction, self.resampling),
+            seed_from(self.random_state),
+            _label_numbers(design, self.strata, "strata"),
+            _label_numbers(design, self.clusters, "clusters"),
+            check_optional_integer(self.block_length, "block_length", 1, design.n_rows - 1) or 0,
+        )
+
+    def _given_draws(self, design: Design, given: Iterable[Any]) -> Draws:
+        scheme = None if self.resampling == Resampling.resampling else self.resampling
+        others = {"resampling": scheme, "resample_fraction": self.resample_fraction}
+        for name, value in (others | self.by_row()).items():
+            if value is not None and name != "resamples":
+                raise ValueError(f"resamples are the draws themselves, so leave out {name}.")
+        draws = tuple(design.renumber(rows, f"resamples[{at}]") for at, rows in enumerate(given))
+        if not draws:
+            raise ValueError("resamples must hold at least one draw.")
+        if self.B not in (Resampling.B, len(draws)):
+            raise ValueError(f"B is {self.B}, but resamples holds {len(draws)} draws. Leave B out.")
+        return Draws(self.resampling, len(draws), None, 0, resamples=draws)
+
+
+def private(labels: Any) -> Any:
+    """A copy of a list, an array or a Series."""
+    return labels.copy() if hasattr(labels, "copy") else labels
+
+
+def _fraction(given: float | None, resampling: str) -> float:
+    if given is None:
+        return 0.8 if resampling == "bootstrap" else 0.5
+    most = 0.5 if resampling == "complementary_pairs" else 1
+    return check_number(given, "resample_fraction", maximum=most, above=0)
+
+
+def _label_numbers(design: Design, labels: Any, name: str) -> Integers | None:
+    """Number the labels in order of appearance, so that renaming them changes no draw."""
+    if labels is None:
+        return None
+    numbers: dict[Any, int] = {}
+    values = design.align(labels, name).tolist()
+    return np.array([numbers.setdefault(value, len(numbers)) for value in values], dtype=np.int32)

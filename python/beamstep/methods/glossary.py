@@ -1,0 +1,63 @@
+"""The arguments that several functions and estimators share, each described once."""
+
+import inspect
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Public = TypeVar("Public", bound=Callable[..., Any])
+
+_SHARED = """
+    X: The predictors, as a frame, an array or a sparse matrix. Or a formula, with `data=`.
+    y: The response, or the name of its column in `X`. Left out with a formula.
+    K: The most steps. By default the number of candidate terms, up to 10.
+    eps: The least by which a child must beat its parent.
+    delta: How far a child may trail its best sibling.
+    L: The most models kept at a step. None keeps all.
+    criterion: What scores a model: "aic", "aicc", "bic" or "ebic".
+    ebic_gamma: The gamma of "ebic".
+    separation: "keep" or "exclude" the models that separate the classes completely.
+    B: The number of draws, or of complementary pairs of them.
+    resampling: "bootstrap", "subsample" or "complementary_pairs".
+    resample_fraction: A draw's size over the number of rows. By default 0.8 for the bootstrap,
+        and otherwise 0.5.
+    random_state: An integer, or a NumPy `Generator` or `RandomState`. By default a fresh seed,
+        which the result records.
+    strata: A label for each row. Each stratum gives its share of every draw.
+    clusters: A label for each row. Clusters are drawn whole.
+    block_length: Draw runs of this many consecutive rows.
+    resamples: Your own draws, as zero-based row numbers of the data as given.
+    Delta: How far a model's score may trail the best.
+    tau: The least mean stability of a plausible model's terms.
+    width: The subsets kept at each size.
+    max_size: The most terms added to the forced ones. By default 50, or all if fewer.
+    time_limit: Seconds after which the best models so far are returned, with a warning.
+    size: The number of terms in a subset. By default cross-validation chooses it.
+    cv: A number of shuffled folds (10), a splitter, or (training, held-out) row numbers.
+    one_standard_error: Choose the simplest candidate within one standard error of the best.
+    force: Exact names of the terms that are in every model.
+    exclude: Exact names of the terms that are in no model.
+    feature_groups: `{"name": [columns]}`. The columns become one term of that name.
+    missing: "error", or "drop" to leave out the rows with missing values.
+    class_weight: A positive weight for each label, or "balanced" to give every class the same
+        total. It multiplies `sample_weight`.
+    n_jobs: Threads, which never change the answer. By default the cores that the process may
+        use, capped by `OMP_NUM_THREADS`.
+    progress: Whether to show a progress bar. By default a terminal or a notebook gets one once
+        the run has lasted a second.
+    **options: What describes the data, as `fit` lists it: `family`, `weights`, `offset`, `force`,
+        `exclude`, `feature_groups`, `missing` and `data`.
+"""
+_ENTRY = re.compile(r"^(    \**(\w+): .*(?:\n+        .*)*)", re.MULTILINE)
+_GLOSSARY = {name: entry for entry, name in _ENTRY.findall(_SHARED)}
+
+
+def documented(public: Public) -> Public:
+    """Complete a docstring's `Args:`, which in the source lists only what is particular to it."""
+    if public.__doc__:  # python -OO has none
+        summary, *sections = re.split(r"\n\n(?=\w+:\n)", inspect.cleandoc(public.__doc__))
+        own = sections.pop(0) if sections and sections[0].startswith("Args:") else ""
+        entries = _GLOSSARY | {name: entry for entry, name in _ENTRY.findall(own)}
+        listed = "\n".join(entries[name] for name in inspect.signature(public).parameters)
+        public.__doc__ = "\n\n".join((summary, f"Args:\n{listed}", *sections))
+    return public

@@ -1,0 +1,66 @@
+"""A result with nothing to tune, and its error when its method is repeated on folds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from beamstep.inputs import Schema
+from beamstep.results.base import Result, table
+from beamstep.results.prediction import Mixture, Predictor
+from beamstep.results.printing import Printout, Section
+from beamstep.results.training import Training
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossValidated(Predictor):
+    """What `cross_validate` gives for a method that has no size or penalty to choose.
+
+    Attributes:
+        result: What the method returns on all rows.
+        predictor: What of it predicts: the result itself, or the best model of a forest or of an
+            analysis in which no model is plausible.
+        error: The family's loss on the held-out rows, averaged over the folds.
+        standard_error: Of that mean, from the spread of the folds.
+        source: The folds, in words.
+    """
+
+    result: Result
+    predictor: Predictor
+    error: float
+    standard_error: float
+    source: str
+
+    @property
+    def schema(self) -> Schema:
+        return self.mixture.schema
+
+    @property
+    def mixture(self) -> Mixture:
+        return self.predictor.mixture
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Those of `result`."""
+        return tuple(getattr(self.result, "warnings", ()))
+
+    @table
+    def errors(self) -> pd.DataFrame:
+        """`error` and `standard_error` in one row, to set beside a `Candidate`'s."""
+        import pandas as pd
+
+        return pd.DataFrame({"error": [self.error], "standard_error": [self.standard_error]})
+
+    def summary(self) -> Printout:
+        line = (
+            f"Repeated on {self.source}, the method's {self.schema.traits.loss_name} is "
+            f"{self.error:.4g}, with standard error {self.standard_error:.2g}."
+        )
+        return Printout((Section("Cross-validation", (line,)), *self.result.summary().sections))
+
+    @property
+    def _training(self) -> Training | None:
+        return self.predictor._training

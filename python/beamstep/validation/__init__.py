@@ -1,0 +1,1 @@
+"""Judging a method on rows that it has not seen."""

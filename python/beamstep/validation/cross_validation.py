@@ -1,0 +1,167 @@
+"""Repeating a method on folds, to choose among its candidates, to pool them, or to judge it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+
+from beamstep.execution import Execution
+from beamstep.inputs import DataOptions, Design
+from beamstep.inputs.arguments import RandomState, check_flag, check_keywords, seed_from
+from beamstep.inputs.draws import private
+from beamstep.methods.base import Method
+from beamstep.methods.glossary import documented
+from beamstep.metrics import Observed
+from beamstep.results.base import Floats
+from beamstep.results.path import Candidate, Path
+from beamstep.results.pooled import PooledBeam, PooledModel
+from beamstep.results.validated import CrossValidated
+from beamstep.validation.folds import Split, are_random, check_classes, fold_splits
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CrossValidation(Method[Candidate | PooledModel | CrossValidated]):
+    """It is a method too, so it can be repeated in its turn."""
+
+    method: Method[Any]
+    folds: Any = None  # a number, a label for each row, or Splits
+    one_standard_error: bool = False
+    random_state: RandomState = None
+
+    takes_chunks = False
+
+    def __post_init__(self) -> None:
+        vars(self).update(random_state=seed_from(self.random_state), folds=private(self.folds))
+        check_flag(self.one_standard_error, "one_standard_error")
+        if self.one_standard_error and self.method.yields is not Path:
+            raise ValueError("This method chooses no size. Leave one_standard_error out.")
+        for name in ("clusters", "block_length"):
+            if self.method.by_row().get(name) is not None and are_random(self.folds):
+                raise ValueError(
+                    f"{name} says that rows are related, and random folds would train and test on "
+                    "related rows. Give folds a label for each row that keeps them together."
+                )
+
+    def check_data_options(self, options: DataOptions) -> None:
+        self.method.check_data_options(options)
+
+    def _run(
+        self, design: Design, execution: Execution
+    ) -> Candidate | PooledModel | CrossValidated:
+        splits = fold_splits(design, self.folds, seed_from(self.random_state))
+        check_classes(design, splits)
+        result, source = self.method.run(design, execution), f"{len(splits)} folds"
+        candidates, shared = self.method.candidates(result), (design, self.method.matching(result))
+        by_fold = list(execution.map(_judge_fold, shared, splits, "Folds"))
+
+        if isinstance(candidates, PooledBeam):
+            # A splitter may hold a row out many times, which gives no more evidence.
+            n_rows = len(np.unique(np.concatenate([held_out for _, held_out in splits])))
+            beam = replace(candidates, paths=tuple(map(self._with_seed, candidates.paths)))
+            return beam.pool(np.vstack(by_fold), n_rows, source)
+        errors, spread = _mean_over_folds(np.array(by_fold), design, splits)
+        if isinstance(candidates, Path):
+            path = self._with_seed(candidates)
+            return path.choose(errors, spread, self.one_standard_error, source)
+        if are_random(self.folds):
+            source += f" (random_state={self.random_state})"
+        return CrossValidated(result, candidates, errors.item(), spread.item(), source)
+
+    def _with_seed(self, path: Path) -> Path:
+        """Record the seed of random folds, so that a summary or report says how to repeat them."""
+        if not are_random(self.folds):
+            return path
+        settings = path.origin.settings | {"random_state": self.random_state}
+        return replace(path, origin=replace(path.origin, settings=settings))
+
+
+@documented
+def cross_validate(
+    method: Callable[..., Any],
+    X: Any,
+    y: Any = None,
+    *,
+    folds: Any = None,
+    combine: str | None = None,
+    one_standard_error: bool = False,
+    random_state: RandomState = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> Candidate | PooledModel | CrossValidated:
+    """Run `method` on all rows, and repeat the whole of it on each fold.
+
+    The folds run on the joblib backend, if one is set.
+
+    Args:
+        method: Any search or fit but `stability`, such as `beam_search` or `multipath_aic`.
+        folds: How many random folds (10, or the rows if fewer), which share out the classes and
+            Cox's events evenly. Or each row's fold label, to keep related rows together.
+        combine: For a method that returns a `Beam`: "average" (the default), "best" or "bic".
+        random_state: Seeds the folds, and the method if it draws at random.
+        **options: The method's own arguments.
+
+    Returns:
+        Of a `Beam` or a `Path`, the `Candidate` whose size or penalty the folds chose. Of
+        `pooled_beam`, the `PooledModel` that their errors weight. Any other method has nothing to
+        tune, and gives a `CrossValidated`: its result on all rows, with its error on the folds.
+    """
+    kind: type[Method[Any]] | None = getattr(method, "method", None)
+    if not (isinstance(kind, type) and issubclass(kind, Method) and kind.yields):
+        raise TypeError(
+            "The first argument must be a search or fit that predicts, such as beam_search, "
+            "pooled_beam or multipath_aic."
+        )
+    check_keywords(options, kind.arguments() | DataOptions.__optional_keys__)
+    seed = seed_from(random_state)
+    own = options | {"random_state": seed}
+    if combine is not None:
+        if "combine" not in kind.arguments():
+            raise ValueError(f"{method.__name__} has no beam to combine. Leave combine out.")
+        own["combine"] = combine
+    data_options = {name: options[name] for name in options.keys() - kind.arguments()}
+    return CrossValidation.call(
+        *(X, y, n_jobs, progress, cast(DataOptions, data_options)),
+        method=kind.among(own),
+        folds=folds,
+        one_standard_error=one_standard_error,
+        random_state=seed,
+    )
+
+
+def _judge_fold(shared: tuple[Design, Method[Any]], split: Split, execution: Execution) -> Floats:
+    """Each candidate's held-out loss, or for a pooled beam their residuals."""
+    (design, method), (training, rows) = shared, split
+    try:
+        candidates = method.candidates(method.run(design.take_rows(training), execution))
+    except ValueError as error:
+        raise ValueError(
+            f"A fold's {len(training)} training rows can't be used: {error}"
+        ) from error
+    held_out = design.take_rows(rows)
+    if isinstance(candidates, PooledBeam):
+        with execution.control("Validation") as control:
+            return candidates.residuals(held_out, control)
+    if isinstance(candidates, Path):
+        return candidates.losses(held_out)[0]
+    mixture, observed = candidates.mixture, Observed(held_out.y, held_out.event, held_out.weights)
+    predicted = mixture.means(held_out.x[:, mixture.columns], held_out.offset)
+    return np.array([design.schema.traits.loss(observed, predicted, mixture.theta)])
+
+
+def _mean_over_folds(
+    losses: Floats, design: Design, splits: Sequence[Split]
+) -> tuple[Floats, Floats]:
+    """Of folds x candidates: each one's mean, by the folds' weights, and its standard error."""
+    weights = np.ones(design.n_rows) if design.weights is None else design.weights
+    fold_weights = np.array([weights[held_out].sum() for _, held_out in splits])
+    # A fold with no pair of rows to order has no concordance.
+    defined = ~np.isnan(losses).all(axis=1)
+    errors, standard_errors = np.full((2, losses.shape[1]), np.nan)
+    if defined.any():
+        losses, shares = losses[defined], fold_weights[defined] / fold_weights[defined].sum()
+        errors = shares @ losses
+        if len(losses) > 1:
+            standard_errors = np.sqrt(shares @ np.square(losses - errors) / (len(losses) - 1))
+    return errors, standard_errors
