@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import beamstep as bs
+from tests.hard_problems import hard_problem
+from tests.oracles import precise
 from tests.oracles import search as oracle
 from tests.problems import FAMILIES, Problem, random_problem, simple_problem
 from tests.soundness import check_beam, check_multipath, check_problem, scores_by_set
@@ -14,7 +16,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::beamstep.BeamstepWarning")
 
 
 def compare_with_oracle(problem, draws):
-    check_multipath(oracle.Search(problem), [oracle.Search(problem, draw) for draw in draws])
+    of_draws = [oracle.Search(problem, draw) for draw in draws]
+    assert check_multipath(oracle.Search(problem), of_draws) == "agreed"
 
 
 def bootstrap(problem, seed, draws=2):
@@ -32,8 +35,8 @@ def test_random_problems(family, seed):
 SEPARATING = (77, 347, 2302, 4708, 5440)
 ALIASED_IN_COX = (5291, 7655)
 SEVERAL_MAXIMA = (4371, 6621, 7095, 8655, 9417)
-BEYOND_DOUBLES = (2530,)
-EVERY_DRAW_FAILS = (13,)
+BEYOND_DOUBLES = (1048, 2530)
+EVERY_DRAW_FAILS = (13, 347)
 
 
 @pytest.mark.parametrize(
@@ -42,6 +45,18 @@ EVERY_DRAW_FAILS = (13,)
 def test_hard_problems(seed):
     multipath = "refused" if seed in EVERY_DRAW_FAILS else "agreed"
     assert check_problem(seed) == {"multi-path": multipath, "beam": "agreed", "exact": "agreed"}
+
+
+def test_a_fit_far_out_along_a_rare_level_converges_in_any_order_of_the_columns():
+    problem, _ = hard_problem(1048)
+    X, y, weights = problem.X, problem.y, problem.weights
+    expected = precise.multinomial_log_likelihood(X, y, weights)
+    random = np.random.default_rng(0)
+    for _ in range(40):
+        shuffled = X[:, random.permutation(X.shape[1])]
+        model = bs.fit(shuffled, y, weights=weights, family="multinomial")
+        # Coefficients near 1e6 magnify the rounding of the columns, to about 1e-6 of a unit.
+        assert model.log_likelihood == pytest.approx(expected, rel=0, abs=1e-5)
 
 
 def test_cox_weights_that_sum_to_one():

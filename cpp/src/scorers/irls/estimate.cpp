@@ -90,6 +90,13 @@ Estimate estimate_by_newton(const Sample& sample, Span<int> columns, const Monit
     coefficients = basis->from_columns(design.starting_coefficients(count_of(kept)));
     polished = polish(basis->design(), 0);
   }
+  // The basis can itself prevent convergence: see IrlsScorer::fit_orthogonally.
+  if (!polished || polished->solution.outcome == Outcome::failed) {
+    basis.reset();
+    design.pointers(estimate.columns, pointers);
+    coefficients = design.starting_coefficients(count_of(estimate.columns));
+    polished = polish(pointers, 0);
+  }
   require(polished && polished->solution.outcome != Outcome::failed,
           "the fit did not converge; look for extreme values in x, the weights or the offset");
 

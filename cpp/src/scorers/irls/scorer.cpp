@@ -282,6 +282,15 @@ Child IrlsScorer::fit_orthogonally(int worker, Fitted from, Span<int> more,
     solution = minimise_from(design_.starting_coefficients(0));
   find_lower_minimum(likelihood, newton, basis.design(), solution, fitted.coefficients);
   fitted.coefficients = basis.to_columns(fitted.coefficients);
+  // The basis rounds the equal values of an indicator apart. Far out along a separating direction
+  // that noise can promise gains for ever, which the columns themselves do not.
+  if (solution.outcome == Outcome::failed) {
+    std::vector<const double*> columns;
+    design_.pointers(fitted.columns, columns);
+    fitted.coefficients = design_.starting_coefficients(count_of(fitted.columns));
+    solution = newton.minimise_from(columns, fitted.coefficients, {from.dispersion});
+    find_lower_minimum(likelihood, newton, columns, solution, fitted.coefficients);
+  }
   return store(worker, std::move(fitted), solution, penalty(unfitted.rank));
 }
 
