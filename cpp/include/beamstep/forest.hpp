@@ -27,6 +27,9 @@ struct Coefficients {
   /// Row-major (1 + columns) x predictors, the intercept first. An aliased column has 0.
   /// Cox's "intercept" only centres the linear predictor at the mean row.
   std::vector<double> values;
+  /// Where some value is unbounded, the fit under a weak ridge prior, in the same layout.
+  /// Predictions use it. Otherwise empty.
+  std::vector<double> shrunk = {};
 };
 
 struct Model {
@@ -40,6 +43,7 @@ struct Model {
   double aic = 0;
   double bic = 0;
   bool perfect = false;       ///< an exact gaussian fit, or complete separation
+  bool unbounded = false;     ///< some coefficient has no finite optimum, as under separation
   Coefficients coefficients;  ///< filled by beam_search and best_subset
 };
 

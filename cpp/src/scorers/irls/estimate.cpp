@@ -6,6 +6,7 @@
 #include "resampling/random.hpp"
 #include "scorers/irls/basis.hpp"
 #include "scorers/irls/design.hpp"
+#include "scorers/irls/penalised_fit.hpp"
 #include "scorers/irls/restarts.hpp"
 
 namespace beamstep::detail {
@@ -123,6 +124,16 @@ Estimate estimate_by_newton(const Sample& sample, Span<int> columns, const Monit
   estimate.minus_two_log_likelihood = likelihood.minus_two_log_likelihood(estimate.deviance);
   estimate.dispersion = polished->solution.dispersion;
   estimate.perfect = polished->solution.outcome == Outcome::separated;
+  if (estimate.perfect || !estimate.drift.empty()) {
+    std::vector<double> shrunk;
+    PenalisedFit().shrink(design, estimate.columns, shrunk, monitor);
+    estimate.coefficients.shrunk =
+        sample.problem()
+            .original_units(estimate.coefficients.columns, estimate.columns,
+                            design.completed(estimate.columns, shrunk).data(),
+                            likelihood.predictors())
+            .values;
+  }
   return estimate;
 }
 

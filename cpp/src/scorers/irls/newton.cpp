@@ -94,16 +94,21 @@ void Newton::gradient_of(const Evaluation& evaluation, Columns columns, double* 
   }
 }
 
-void Newton::linearise(Columns design, const Evaluation& evaluation, Equations& equations,
-                       double damping) {
+void Newton::form(Columns design, const Evaluation& evaluation, Equations& equations) {
   const int size = design.size() * likelihood_->predictors();
   equations.upper.assign_zero(size, size);
   equations.gradient.resize(size);
   add_information(evaluation, design, design, true, equations.upper.column(),
                   equations.upper.stride());
   gradient_of(evaluation, design, equations.gradient.data());
-  for (int j = 0; j < size; ++j) equations.upper(j, j) += damping;
   equations.staleness = 0;
+}
+
+void Newton::linearise(Columns design, const Evaluation& evaluation, Equations& equations,
+                       double damping) {
+  form(design, evaluation, equations);
+  const int size = count_of(equations.gradient);
+  for (int j = 0; j < size; ++j) equations.upper(j, j) += damping;
   constexpr int panel = 64;
   double pivot_ratio = 1;
   int done = 0;
@@ -260,7 +265,7 @@ Solution Newton::minimise(Columns design, const Point& from, Equations& equation
         coefficients[j] += equations.step[j];
       }
       return {Outcome::converged, std::max(0.0, evaluation.loss - equations.decrement / 2),
-              evaluation.dispersion.value};
+              evaluation.dispersion.value, largest_change >= short_step};
     }
     if (ceiling < infinity && likelihood_->bound() && equations.staleness == 0) {
       const double bound = lower_bound(design, *at, equations, ceiling);

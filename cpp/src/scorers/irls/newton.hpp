@@ -46,6 +46,7 @@ struct Solution {
   Outcome outcome;
   double loss;  ///< the least loss, or for `exceeds` a lower bound on it
   double dispersion = 1;
+  bool drifts = false;  ///< the loss has converged, but the steps do not shrink
 };
 
 /// Holds the buffers of one thread.
@@ -61,6 +62,8 @@ class Newton {
   void add_information(const Evaluation& evaluation, Columns left, Columns right, bool symmetric,
                        double* out, Index stride);
   void gradient_of(const Evaluation& evaluation, Columns columns, double* out);
+  /// Fills in H and the gradient.
+  void form(Columns design, const Evaluation& evaluation, Equations& equations);
   /// Forms and solves the equations, with `damping` added to the diagonal of H.
   void linearise(Columns design, const Evaluation& evaluation, Equations& equations,
                  double damping = 0);

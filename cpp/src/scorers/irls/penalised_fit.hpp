@@ -1,0 +1,41 @@
+// Ridge regression for any Likelihood (le Cessie and van Houwelingen 1992): the minimum of
+//
+//     loss(X b) + sum_j precision_j b_j^2 / 2,
+//
+// which exists even where the loss alone has none.
+#pragma once
+
+#include <vector>
+
+#include "scorers/irls/design.hpp"
+#include "scorers/irls/newton.hpp"
+
+namespace beamstep::detail {
+
+/// Holds the buffers of one thread.
+class PenalisedFit {
+ public:
+  /// Starts from `coefficients`, and returns the penalised loss. There is a precision for each
+  /// column of `design`, which all of its linear predictors share.
+  double minimise(const Likelihood& likelihood, Columns design, Span<double> precisions,
+                  std::vector<double>& coefficients, const Monitor& monitor);
+  /// The same under the design's weak prior, for the intercept and these columns, from no effects.
+  double shrink(const Design& design, Span<int> columns, std::vector<double>& coefficients,
+                const Monitor& monitor);
+
+  /// At the last minimum. The equations have the prior in them.
+  const Evaluation& evaluation() const { return point_.evaluation; }
+  const Equations& equations() const { return equations_; }
+
+ private:
+  Newton newton_;
+  Point point_;
+  Equations equations_;
+};
+
+/// The precision of a weak normal prior on a column's coefficient: a standard deviation of 1.6 for
+/// each of the column's own. A column with two values counts as if they were equally common, or a
+/// rare level would hardly be shrunk (Gelman, Jakulin, Pittau and Su 2008).
+double weak_precision(const Likelihood& likelihood, const double* column);
+
+}  // namespace beamstep::detail
