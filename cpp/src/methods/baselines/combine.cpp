@@ -23,7 +23,7 @@ std::vector<double> weigh(Span<Model> members, Combination combination) {
 Coefficients average(Span<Model> members, const std::vector<double>& weights) {
   const int predictors = members[0].coefficients.predictors;
   for (const Model& member : members) {
-    const auto& [columns, own_predictors, values] = member.coefficients;
+    const auto& [columns, own_predictors, values, shrunk] = member.coefficients;
     detail::require(predictors >= 1 && own_predictors == predictors &&
                         values.size() == (columns.size() + 1) * predictors &&
                         std::all_of(columns.begin(), columns.end(), [](int j) { return j >= 0; }),
