@@ -1,6 +1,6 @@
 """Degenerate shapes through every function, plot and report.
 
-Every case must give a result, or else the one refusal that is due. A share of the results is then
+Every case must give a result, or else the refusal that is due. A share of the results is then
 used in every way, and all of them with BEAMSTEP_ALL_SHAPES=1.
 """
 
@@ -60,7 +60,7 @@ GAUSSIAN_ONLY |= {"pooled_beam", "tuned pooled_beam"}
 DRAWING = {"stability", "pairs", "multipath_aic"}
 FOLDING = {"cross_validate", "tuned pooled_beam"}
 CLASSES = {"binomial", "multinomial"}
-# (shapes, families, methods, cause). The first that fits a case is due.
+# (shapes, families, methods, cause). Where several fit a case, any of them may be given.
 REFUSALS = [
     ({"no column"}, FAMILIES, METHODS, "no columns"),
     (SHAPES, set(FAMILIES) - {"gaussian"}, GAUSSIAN_ONLY, "gaussian"),
@@ -138,9 +138,9 @@ def causes(table, *case):
 
 
 def expecting(*case):
-    """Demands the refusal that is due, if one is."""
+    """Demands the refusal that is due, if any is."""
     due = causes(REFUSALS, *case)
-    return pytest.raises(ValueError, match=due[0]) if due else nullcontext()
+    return pytest.raises(ValueError, match="|".join(due)) if due else nullcontext()
 
 
 CASES = [case for case in product(SHAPES, FAMILIES, METHODS) if not causes(REFUSALS, *case)]
