@@ -83,7 +83,7 @@ plugins:
         python:
           paths: [python]
           options:
-            extensions: [docs/as_it_runs.py]
+            extensions: [dataclasses, docs/as_it_runs.py] # in this order
             heading_level: 3
             show_root_heading: true
             show_source: false
@@ -92,5 +92,3 @@ plugins:
             inherited_members: true
             filters: ["!^_"]
             docstring_section_style: list
-            # One entry may describe several arguments, as in "X, y: the rows".
-            docstring_options: { warn_unknown_params: false, warn_missing_types: false }
