@@ -33,8 +33,6 @@ nav:
       - docs/exact-search.md
       - docs/prediction.md
       - docs/results.md
-      - docs/plots-and-report.md
-      - docs/saving.md
   - Other ways to run it:
       - docs/scikit-learn.md
       - docs/command.md
@@ -43,6 +41,7 @@ nav:
   - Reference:
       - docs/api.md
       - docs/limits.md
+      - docs/file-format.md
       - CHANGELOG.md
   - Measurements:
       - benchmarks/README.md
@@ -90,5 +89,10 @@ plugins:
             show_bases: false
             separate_signature: true
             inherited_members: true
-            filters: ["!^_"]
+            filters:
+              - "!^_"
+              # Members of results that serve the package's other modules.
+              - "!^(from_core|of|mixture|sections|details|judged|observed_and_predicted|notes|advice)$"
+              - "!^(terms|term_names|describe|holdings|fitted|without_rows|overview|featuring|sizes)$"
+              - "!^(losses|choose|pool|residuals|column_inclusion|selected_columns|coefficient_trace)$"
             docstring_section_style: list

@@ -31,7 +31,7 @@ def are_close(found, expected):
 
 
 def scores_by_set(forest):
-    return {frozenset(forest.variables(at)): score for at, score in enumerate(forest.scores)}
+    return {frozenset(forest.term_names(at)): score for at, score in enumerate(forest.scores)}
 
 
 def assert_same_scores(found, expected):
@@ -67,7 +67,7 @@ def check_multipath(search, of_draws):
     assert plausible == oracle.plausible(problem, expected, pi, DELTA, TAU), "plausible sets differ"
     best = result.forest.scores.argmin()
     refit, aic = result.forest.model(best).aic, result.forest.arrays["aic"][best]
-    assert are_close(refit, aic), f"the refit of {result.forest.variables(best)}: {refit}, {aic}"
+    assert are_close(refit, aic), f"the refit of {result.forest.term_names(best)}: {refit}, {aic}"
     return "agreed"
 
 

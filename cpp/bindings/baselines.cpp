@@ -36,55 +36,42 @@ py::tuple to_table(const std::vector<Coefficients>& path) {
 
 namespace {
 
-// The parts of a beam that combining reads: sizes, BIC and coefficients.
-Forest beam_from(const py::dict& models) {
-  const auto terms = to_vector<int>(models["terms"]);
-  const auto term_starts = to_vector<Index>(models["term_starts"]);
+template <class Value>
+std::vector<Value> slice(const std::vector<Value>& rows, Index first, Index last, Index width = 1) {
+  if (first < 0 || first > last || last > static_cast<Index>(rows.size()) / width) {
+    throw py::value_error("the beam's arrays do not match");
+  }
+  return {rows.begin() + first * width, rows.begin() + last * width};
+}
+
+// For each span of models, their mean coefficients under the weights exp(-score / 2). It reads the
+// flat arrays in which Python keeps a search's models.
+py::tuple mean_coefficients(const py::dict& models, const py::object& given_scores,
+                            const std::vector<std::pair<int, int>>& spans) {
   const auto columns = to_vector<int>(models["columns"]);
   const auto starts = to_vector<Index>(models["column_starts"]);
   const auto slopes = to_vector<double>(models["coefficients"]);
   const auto intercepts = to_vector<double>(models["intercepts"]);
-  const auto bic = to_vector<double>(models["bic"]);
-  const auto count = static_cast<Index>(bic.size());
-  const auto slices = [&](const std::vector<Index>& bounds, const std::vector<int>& all) {
-    return bounds.size() == bic.size() + 1 && std::is_sorted(bounds.begin(), bounds.end()) &&
-           bounds.front() == 0 && bounds.back() == static_cast<Index>(all.size());
-  };
-  const Index predictors = static_cast<Index>(intercepts.size()) / std::max<Index>(count, 1);
-  if (!slices(term_starts, terms) || !slices(starts, columns) ||
-      slopes.size() != columns.size() * predictors) {
-    throw py::value_error("the beam's arrays do not match");
-  }
-  Forest beam;
-  beam.models.resize(count);
-  for (Index i = 0; i < count; ++i) {
-    Model& model = beam.models[i];
-    model.bic = bic[i];
-    model.terms.assign(terms.begin() + term_starts[i], terms.begin() + term_starts[i + 1]);
-    Coefficients& own = model.coefficients;
-    own.predictors = static_cast<int>(predictors);
-    own.columns.assign(columns.begin() + starts[i], columns.begin() + starts[i + 1]);
-    own.values.assign(intercepts.begin() + i * predictors,
-                      intercepts.begin() + (i + 1) * predictors);
-    own.values.insert(own.values.end(), slopes.begin() + starts[i] * predictors,
-                      slopes.begin() + starts[i + 1] * predictors);
-  }
-  return beam;
-}
-
-Combination combination_named(const std::string& name) {
-  if (name == "best") return Combination::best;
-  if (name == "average") return Combination::average;
-  if (name == "bic") return Combination::bic;
-  throw py::value_error("unknown combination: " + name);
-}
-
-py::tuple combine(const py::dict& models, const std::string& combination) {
+  const auto scores = to_vector<double>(given_scores);
+  const auto predictors =
+      std::max(1, static_cast<int>(models["intercepts"].cast<py::array>().shape(1)));
+  std::vector<double> weights(scores.size());
   std::vector<Coefficients> means;
-  std::vector<double> weights;
-  for (Combined& size : combine_beam(beam_from(models), combination_named(combination))) {
-    means.push_back(std::move(size.mean));
-    weights.insert(weights.end(), size.weights.begin(), size.weights.end());
+  for (const auto& [first, last] : spans) {
+    std::vector<Coefficients> members;
+    for (int model = first; model < last; ++model) {
+      const Index from = starts.at(model);
+      const Index to = starts.at(model + 1);
+      Coefficients& member = members.emplace_back();
+      member.columns = slice(columns, from, to);
+      member.predictors = predictors;
+      member.values = slice(intercepts, model, model + 1, predictors);
+      const std::vector<double> own = slice(slopes, from, to, predictors);
+      member.values.insert(member.values.end(), own.begin(), own.end());
+    }
+    const std::vector<double> shares = score_weights(slice(scores, first, last));
+    std::copy(shares.begin(), shares.end(), weights.begin() + first);
+    means.push_back(weighted_mean(members, shares));
   }
   return py::make_tuple(to_table(means), to_array(weights));
 }
@@ -92,7 +79,7 @@ py::tuple combine(const py::dict& models, const std::string& combination) {
 }  // namespace
 
 void bind_baselines(py::module_& module) {
-  module.def("combine_beam", &combine);
+  module.def("mean_coefficients", &mean_coefficients);
   module.def("bagged_stepwise", [](const HeldData& held, const DrawOptions& draws, int max_size,
                                    const Control& control) {
     BaggingOptions options;

@@ -175,8 +175,10 @@ def exact_models(
 # (the columns in use, candidates x (1 + those columns) x predictors with the intercept first)
 _Path = tuple[_Integers, _Floats]
 
-def combine_beam(models: Models, combination: str) -> tuple[_Path, _Floats]:
-    """Return the mean coefficients of each size that has models, and each model's weight."""
+def mean_coefficients(
+    models: Models, scores: ArrayLike, spans: Sequence[Sequence[int]]
+) -> tuple[_Path, _Floats]:
+    """Return each span's mean under the weights exp(-score / 2), and each model's weight."""
 
 def bagged_stepwise(data: Data, draws: DrawOptions, max_size: int, control: Control) -> _Path: ...
 def complete_subsets(

@@ -2,10 +2,9 @@
 
 from beamstep.views.plots.diagnostics import plot_calibration, plot_residuals, plot_roc
 from beamstep.views.plots.forest import plot_forest
-from beamstep.views.plots.inclusion import plot_inclusion
 from beamstep.views.plots.models import plot_model_map, plot_overlap
 from beamstep.views.plots.paths import plot_coefficient_paths, plot_criterion, plot_validation
-from beamstep.views.plots.stability import plot_stability
+from beamstep.views.plots.terms import plot_inclusion, plot_stability
 
 __all__ = [
     "plot_calibration",

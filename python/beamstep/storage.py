@@ -1,11 +1,12 @@
-"""Saving and loading results. docs/saving.md defines the format."""
+"""Saving and loading results. docs/file-format.md defines the format."""
 
 import json
 import math
 import os
 import pkgutil
 import zipfile
-from dataclasses import fields
+from collections.abc import Callable
+from dataclasses import fields, replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -20,12 +21,38 @@ from beamstep.inputs import Schema
 from beamstep.results.base import Floats, Frozen, Integers, Result
 from beamstep.results.training import Training
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DTYPES = ("<f8", "<i8", "<i4", "|b1")
 
 
+def _beam_of_version_1(saved: dict[str, Any]) -> dict[str, Any]:
+    """It had an Origin, which repeated most of its forest."""
+    origin = saved.pop("origin")
+    forest = replace(saved["forest"], warnings=origin.warnings)
+    return saved | {"forest": forest, "method": origin.method, "theta": origin.theta}
+
+
+# By (version, record type): what turns a record's fields into those of the next version. A new
+# field with a default needs no entry here, and no new version.
+_MIGRATIONS: dict[tuple[int, str], Callable[[dict[str, Any]], dict[str, Any]]] = {
+    (1, "Beam"): _beam_of_version_1,
+}
+
+
+class _TooNew(Exception):
+    """What a file has that only a later beamstep knows."""
+
+
 def save(result: Result, path: str | os.PathLike[str]) -> None:
-    """Write a result, without its training rows. The file appears whole or not at all."""
+    """Write a result, without its training rows, to a file that `load` reads.
+
+    Args:
+        result: Any result.
+        path: The file. It appears whole or not at all.
+
+    Raises:
+        ValueError: If the result's formula uses a function that saved files may not name.
+    """
     if not isinstance(result, Result):
         raise TypeError(
             f"Only beamstep's results can be saved, not a {type(result).__name__}. "
@@ -45,22 +72,33 @@ def save(result: Result, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read a result that `save` wrote. No code in the file is run."""
+    """Read a result that `save` wrote, in this release or an earlier one. No code in it is run.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The result. It prints and predicts as the original did, and has no training rows.
+
+    Raises:
+        ValueError: If the file is damaged, or needs a later beamstep.
+    """
     with Path(path).open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
                 manifest = json.loads(_member(archive, "result.json"))
                 if manifest["format"] != "beamstep":
                     raise ValueError("it has another format")
-                if manifest["version"] == FORMAT_VERSION:
-                    return _Reader(_member(archive, "arrays.bin")).read(manifest["records"])
+                if (version := manifest["version"]) not in range(1, FORMAT_VERSION + 1):
+                    raise _TooNew(f"format version {version!r}")
+                return _Reader(_member(archive, "arrays.bin"), version).read(manifest["records"])
+        except _TooNew as news:
+            raise ValueError(
+                f"{path} has {news}, which this beamstep does not know. Upgrade beamstep."
+            ) from None
         # Damage can surface in the archive, the JSON, NumPy or a record, as any kind of error.
         except Exception as error:
             raise ValueError(f"{path} is not a saved result, or is damaged: {error}") from error
-    raise ValueError(
-        f"{path} has format version {manifest['version']!r}, and this beamstep reads version "
-        f"{FORMAT_VERSION}. Upgrade beamstep."
-    )
 
 
 class _Writer:
@@ -103,12 +141,17 @@ class _Writer:
         if _record_types().get(name) is not type(value):
             raise TypeError(f"{name} is not one of beamstep's own results, so it can't be saved.")
         ready = value._for_saving()
-        encoded = {field.name: self.encode(getattr(ready, field.name)) for field in fields(ready)}
+        # A field at its default is left out, so that a release without it can read the file.
+        kept = [
+            each.name for each in fields(ready) if getattr(ready, each.name) is not each.default
+        ]
+        encoded = {name: self.encode(getattr(ready, name)) for name in kept}
         return {"type": name, "fields": encoded}
 
 
 class _Reader:
-    def __init__(self, arrays: bytes) -> None:
+    def __init__(self, arrays: bytes, version: int) -> None:
+        self._versions = range(version, FORMAT_VERSION)
         self._arrays = arrays
         self._unread = len(arrays)
         self._records: list[Any] = []
@@ -128,7 +171,12 @@ class _Reader:
         kind = _record_types().get(record["type"])
         if kind is None:
             raise ValueError(f"{record['type']!r} is not a kind of result")
-        value = kind(**{name: self._decode(saved) for name, saved in record["fields"].items()})
+        saved = {name: self._decode(value) for name, value in record["fields"].items()}
+        for version in self._versions:
+            saved = _MIGRATIONS.get((version, kind.__name__), dict)(saved)
+        if unknown := saved.keys() - kind.__dataclass_fields__.keys():
+            raise _TooNew(f"a {kind.__name__} with {min(unknown)!r}")
+        value = kind(**saved)
         if not _has_its_types(value) or not value._is_consistent():
             raise ValueError(f"the parts of its {kind.__name__} disagree")
         return value
@@ -194,6 +242,6 @@ def _record_types() -> dict[str, type[Frozen]]:
         name: kind
         for module in modules
         for name, kind in vars(module).items()
-        if isinstance(kind, type) and issubclass(kind, Frozen) and kind is not Training
+        if isinstance(kind, type) and issubclass(kind, Frozen) and not issubclass(kind, Training)
         if kind.__module__ == module.__name__
     }

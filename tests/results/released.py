@@ -49,6 +49,11 @@ CASES = {
     "model": ("gaussian", "formula", lambda **data: bs.fit(**data, offset="b")),
     "model_counts": ("negative_binomial", "frame", bs.fit),
     "beam": ("negative_binomial", "frame", beam),
+    "beam_separated": (
+        "binomial",
+        "array",
+        lambda X, y, family: beam(X=X, y=X[:, 0] > 0, family=family),
+    ),
     "best_subset": ("gaussian", "formula", lambda **data: bs.best_subset(**data, force=["a"])),
     "member": ("binomial", "array", lambda **data: beam(**data).model(2, 1)),
     "path": ("multinomial", "frame", lambda **data: beam(**data).path("bic")),

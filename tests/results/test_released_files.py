@@ -20,7 +20,7 @@ def recorded(path):
 def test_every_kind_of_result_has_a_file():
     public = (getattr(bs, name) for name in bs.__all__)
     kinds = {kind.__name__ for kind in public if isinstance(kind, type) and Result in kind.__mro__}
-    assert kinds == {recorded(path)["type"] for path in FILES}
+    assert kinds - {"CrossValidated"} == {recorded(path)["type"] for path in FILES}  # unreleased
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}-{path.stem}")
@@ -34,3 +34,12 @@ def test_a_released_file_reads_as_it_did_also_after_saving_it_again(path, tmp_pa
             assert found[name]["labels"] == table["labels"], name
             # Another machine's BLAS rounds differently.
             assert_allclose(found[name]["numbers"], table["numbers"], 1e-11, 1e-13, err_msg=name)
+
+
+def test_a_beam_of_version_1_keeps_what_its_origin_held():
+    loaded = bs.load(FILES[0].with_name("beam.beamstep"))
+    assert str(loaded).startswith("Beam search\nFamily negative_binomial, 60 rows.")
+    assert "width=2" in str(loaded)
+    warned = bs.load(FILES[0].with_name("beam_separated.beamstep"))
+    assert "separates the classes" in warned.warnings[0]
+    assert warned.path().warnings == warned.warnings

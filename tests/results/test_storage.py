@@ -159,7 +159,8 @@ def forest_fields(manifest):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda saved: saved.update(version=2), "version 2.*Upgrade"),
+        (lambda saved: saved.update(version=3), "version 3.*Upgrade"),
+        (lambda saved: forest_fields(saved).update(later=1), "Forest with 'later'.*Upgrade"),
         (lambda saved: saved["records"][-1].update(type="Path.unlink"), "not a kind of result"),
         (lambda saved: saved["records"].reverse(), "damaged"),
         (lambda saved: forest_fields(saved).pop("arrays"), "damaged"),

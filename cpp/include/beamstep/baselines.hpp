@@ -27,6 +27,10 @@ struct Combined {
   Coefficients mean;
 };
 
+/// A column that a member lacks counts as zero, and a member of weight 0 adds no column.
+BEAMSTEP_API Coefficients weighted_mean(const std::vector<Coefficients>& members,
+                                        const std::vector<double>& weights);
+
 /// One entry for each size in a result of beam_search or best_subset.
 BEAMSTEP_API std::vector<Combined> combine_beam(const Forest& beam, Combination combination);
 

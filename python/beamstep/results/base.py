@@ -1,36 +1,59 @@
-"""What all results share: immutability, lazy tables, pickling and printing."""
+"""What all results share: immutability, lazy tables, printing, and the way to views and files."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, fields
-from typing import Any, Generic, Self, TypeVar, overload
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from operator import attrgetter
+from types import MethodType
+from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 from numpy.typing import NDArray
 
 from beamstep import _core
-from beamstep.inputs.tables import Floats as Floats
-from beamstep.results.printing import Printout
+from beamstep.inputs.tables import Floats
+from beamstep.results.printing import Printout, Section
 
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+else:
+
+    class _Pandas:
+        """Importing pandas takes longer than most searches, so it waits for the first table."""
+
+        def __getattr__(self, name):
+            return getattr(import_module("pandas"), name)
+
+    pd = _Pandas()
+
+__all__ = ["Floats", "pd"]
 Integers = NDArray[np.integer[Any]]
-Table = TypeVar("Table")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass_transform(eq_default=False, frozen_default=True)
 class Frozen:
-    """Base of every record that can be saved. Declare subclasses with this same decorator.
+    """Base of every record that can be saved. Each subclass is a frozen dataclass.
 
     Fields hold None, booleans, numbers, text, numeric arrays, a Schema, other Frozen records, and
     tuples or text-keyed dicts of these. A record takes over its arrays and makes them read-only.
+    A new field needs only a default, which is its value in the files that were saved without it.
     """
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, eq=False, repr=False)(cls)
 
     def __post_init__(self) -> None:
         _core.freeze(vars(self))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -45,19 +68,24 @@ class Frozen:
         return True
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Result(Frozen):
-    """A record that users see. Subclasses define `summary`, which is also how they print."""
+    """What every result can do. Results are immutable, and each access to a table gives a copy."""
 
     def summary(self) -> Printout:
-        """The main facts and tables, for a terminal or a notebook."""
+        """Return what printing this result shows: text or, in a notebook, HTML."""
         raise NotImplementedError
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write this result, without its training rows, to a file that `beamstep.load` reads."""
-        from beamstep.storage import save
+    def details(self) -> tuple[Section, ...]:
+        """Return the tables that a report adds to those of the summary."""
+        return ()
 
-        save(self, path)
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write this result, without its training rows, to a file that `beamstep.load` reads.
+
+        Args:
+            path: The file. It appears whole or not at all.
+        """
+        import_module("beamstep.storage").save(self, path)
 
     def report(
         self,
@@ -71,11 +99,16 @@ class Result(Frozen):
     ) -> None:
         """Write one self-contained HTML page of settings, tables, plots and warnings.
 
-        X, y, `weights` and `offset` are held-out rows, on which it then judges the predictions.
+        Args:
+            path: The file. It appears whole or not at all.
+            X: Held-out rows, on which the page judges the predictions.
+            y: Their response, unless it is a column of X.
+            weights: Their weights.
+            offset: Their offset.
+            title: The page's heading. By default it names the method and the response.
         """
-        from beamstep.views.report import write_report
-
-        write_report(self, path, {"X": X, "y": y, "weights": weights, "offset": offset}, title)
+        held_out = {"X": X, "y": y, "weights": weights, "offset": offset}
+        import_module("beamstep.views.report").write_report(self, path, held_out, title)
 
     def __repr__(self) -> str:
         return str(self.summary())
@@ -84,21 +117,42 @@ class Result(Frozen):
         return self.summary()._repr_html_()
 
 
-class table(Generic[Table]):
+class Plot:
+    """The function of the same name in `beamstep.plots`, which is imported on first use."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, result: object, owner: type) -> Callable[..., Axes]:
+        plot: Callable[..., Axes] = getattr(import_module("beamstep.plots"), self._name)
+        return plot if result is None else MethodType(plot, result)
+
+
+class table(cached_property[Any]):
     """A property for a pandas table. It is built on first use, and each caller gets a copy."""
 
-    def __init__(self, build: Callable[[Any], Table]) -> None:
-        self._build = build
-        self._key = f"_{build.__name__}_table"
-        self.__doc__ = build.__doc__
+    def __set_name__(self, owner: type, name: str) -> None:
+        super().__set_name__(owner, f"_{name}_table")
 
-    @overload
-    def __get__(self, result: None, owner: type) -> Self: ...
-    @overload
-    def __get__(self, result: Frozen, owner: type) -> Table: ...
-    def __get__(self, result: Frozen | None, owner: type) -> Any:
-        if result is None:
-            return self
-        if self._key not in vars(result):
-            vars(result)[self._key] = self._build(result)
-        return vars(result)[self._key].copy()
+    def __get__(self, result: object, owner: type | None = None) -> Any:
+        return self if result is None else super().__get__(result, owner).copy()
+
+
+def forward(member: str) -> Any:
+    """A property that gives a member of one of a result's parts, such as "forest.training"."""
+    return property(attrgetter(member), doc=f"The same as `{member}`.")
+
+
+def are_positions(values: Integers, length: int) -> bool:
+    """Whether `values` is a vector that can index a sequence of this length."""
+    is_index = values.ndim == 1 and values.dtype.kind == "i"
+    return is_index and bool(np.all((values >= 0) & (values < length)))
+
+
+def check_index(index: int, count: int, name: str) -> int:
+    """A position among `count` models; as in a list, -1 is the last."""
+    if isinstance(index, bool) or not isinstance(index, int | np.integer):
+        raise TypeError(f"{name} must be an integer, not {index!r}.")
+    if not -count <= index < count:
+        raise ValueError(f"{name} is {index}, but the models are numbered 0 to {count - 1}.")
+    return int(index) % count

@@ -2,41 +2,45 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from beamstep import _core
-from beamstep.inputs import Design, Schema
+from beamstep.inputs import Design
 from beamstep.inputs.arguments import check_choice, check_integer
-from beamstep.results.base import Floats, Integers, Result, table
+from beamstep.results.average import ModelSet
+from beamstep.results.base import (
+    Floats,
+    Integers,
+    Plot,
+    pd,
+    table,
+)
 from beamstep.results.forest import Forest
-from beamstep.results.members import Members, coefficients_of, has_coefficients
-from beamstep.results.notes import perfect_note, warning_sections
+from beamstep.results.members import Members, coefficients_of
 from beamstep.results.path import Candidate, Origin, Path
-from beamstep.results.plotting import Plot, SearchPlots
-from beamstep.results.prediction import are_positions, predictor_count
 from beamstep.results.printing import Printout, Section
-
-if TYPE_CHECKING:
-    import pandas as pd
+from beamstep.results.tables import Errors, SearchTables
 
 COMBINATIONS = ("best", "average", "bic")
 OUT_OF_TIME = "The search reached its time_limit: its models are the best found, not proven so."
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Beam(Result, SearchPlots):
-    """Sizes run from 0 to `max_size` and leave out forced terms.
+class Beam(ModelSet):
+    """The best subsets of each size, from `beam_search`, `forward_stepwise` or `best_subset`.
 
-    A size that has no subset of full rank repeats the one before it.
+    Sizes start at 0 and leave out forced terms. A size that has no subset of full rank repeats
+    the one before it.
+
+    Attributes:
+        max_size: The last size.
     """
 
-    origin: Origin
-    forest: Forest  # its models carry their coefficients, so it needs no copy of the rows
     max_size: int
+    method: str
+    theta: float = np.inf  # of the model of best score
 
     plot_validation = Plot()
 
@@ -50,52 +54,22 @@ class Beam(Result, SearchPlots):
         settings: dict[str, Any],
         control: _core.Control,
     ) -> Self:
-        schema, arrays = design.schema, found["models"]
-        forest = Forest(
-            schema=schema,
-            arrays=arrays,
-            step_counts=found["steps"],
-            stop_reason=found["stop_reason"],
-            n_rejected=found["rejected"],
-            n_rows=design.n_rows,
-            n_dropped=design.n_dropped,
-            settings=settings,
-            warnings=(),
-            training=None,
-        )
-        notes = [OUT_OF_TIME] if forest.stop_reason == "time_limit" else []
-        if np.count_nonzero(forest.perfect):
-            notes.append(
-                perfect_note(schema.family, forest.variables(forest.perfect.argmax().item()))
-            )
-        theta = np.inf
-        if schema.family == "negative_binomial":
+        notes = (OUT_OF_TIME,) if found["stop_reason"] == "time_limit" else ()
+        forest, theta = Forest.from_core(design, found, settings, None, notes), np.inf
+        if design.schema.traits.shape:
             best = forest.terms(int(forest.scores.argmin())).tolist()
             theta = _core.fit_each(design.core(), [best], control)[0]["dispersion"]
-        origin = Origin(method, design.n_rows, design.n_dropped, settings, tuple(notes), theta)
-        return cls(origin, forest, max_size)
-
-    @property
-    def schema(self) -> Schema:
-        return self.forest.schema
-
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        return self.origin.warnings
+        return cls(forest, max_size, method, theta)
 
     @property
     def stop_reason(self) -> str:
+        """Why the search ended, as in `Forest`."""
         return self.forest.stop_reason
-
-    @property
-    def proven_optimal(self) -> bool:
-        """Whether an exact search finished. A beam proves nothing, however wide."""
-        return self.stop_reason == "exhausted"
 
     @cached_property
     def subsets(self) -> tuple[list[tuple[str, ...]], ...]:
         """For each size, its members' term names, best first."""
-        names = [self.forest.variables(model) for model in range(len(self.forest))]
+        names = [self.forest.term_names(model) for model in range(len(self.forest))]
         return tuple(names[first:last] for first, last in self._spans)
 
     @cached_property
@@ -105,56 +79,74 @@ class Beam(Result, SearchPlots):
 
     @table
     def all_models(self) -> pd.DataFrame:
-        """variables, size, score, aic, bic and deviance of every member."""
+        """`variables`, `size`, `score`, `aic`, `bic` and `deviance` of every member."""
         arrays = self.forest.arrays
         return self.forest.all_models.assign(bic=arrays["bic"], deviance=arrays["deviance"])
 
     def path(self, combine: str = "average") -> Path:
-        """One predictor for each size.
+        """Combine the members of each size into one predictor.
 
-        `combine` is "best" for the first member, "average" for equal weights, or "bic" for
-        weights proportional to exp(-BIC / 2).
+        Args:
+            combine: "best" for the first member, "average" for equal weights, or "bic" for
+                weights proportional to exp(-BIC / 2).
+
+        Returns:
+            A path with a candidate for each size.
         """
         check_choice(combine, "combine", COMBINATIONS)
-        arrays, spans = self.forest.arrays, self._spans
-        (columns, means), weights = _core.combine_beam(arrays, combine)
-        found_size = np.unique(spans[:, 0], return_inverse=True)[1]
-        return Path(
-            self.schema,
-            replace(self.origin, settings=self.origin.settings | {"combine": combine}),
-            {"size": np.arange(self.max_size + 1)},
-            columns,
-            means[found_size],
-            None if self.schema.family == "gaussian" else Members(arrays, weights, spans),
-        )
+        forest, spans = self.forest, self._spans
+        arrays, tuning = forest.arrays, {"size": np.arange(self.max_size + 1)}
+        scores = arrays["bic"] if combine == "bic" else np.zeros(len(forest))
+        used = spans[:, :1] + [0, 1] if combine == "best" else spans
+        (columns, means), weights = _core.mean_coefficients(arrays, scores, used.tolist())
+        members = None if self.schema.traits.least_squares else Members(arrays, weights, spans)
+        are_single = combine == "best" or len(forest) == spans[-1, 0] + 1 == forest.sizes[-1] + 1
+        models = (forest, spans[:, 0]) if are_single else (None, None)
+        origin = self._origin(combine=combine)
+        return Path(self.schema, origin, tuning, columns, means, members, *models)
 
     def model(self, size: int, member: int = 0) -> Candidate:
-        """One member of one size, with its coefficients. `beamstep.fit` adds standard errors."""
+        """Take one subset, with its criteria and its table of coefficients.
+
+        Args:
+            size: Its number of terms, without the forced ones.
+            member: Its rank among the subsets of that size. 0 is the best.
+        """
         first, last = self._spans[check_integer(size, "size", 0, self.max_size)]
         position = first + check_integer(member, "member", 0, last - first - 1)
         columns, values = coefficients_of(self.forest.arrays, position)
         tuning = {"size": np.array([size]), "member": np.array([member])}
-        return Path(self.schema, self.origin, tuning, columns, values[None]).model(0)
+        row = columns, values[None], None, self.forest, np.array([position])
+        return Candidate(Path(self.schema, self._origin(), tuning, *row), 0)
 
     def summary(self) -> Printout:
+        """Return what printing this result shows: text or, in a notebook, HTML."""
         first, members = np.unique(self.forest.sizes, return_index=True, return_counts=True)[1:]
         best = self.forest.describe(first).set_index("size")
         frame = best.assign(members=members, deviance=self.forest.arrays["deviance"][first])
-        lines = list(self.origin.facts(self.schema))
+        lines = list(self._origin().facts(self.schema))
         if self.proven_optimal:
             lines.append("The search finished: these subsets are proven optimal.")
         if best.index[-1] < self.max_size:
             lines.append(f"No subset is larger than {best.index[-1]}; later sizes repeat that one.")
+        frame = frame[["members", "deviance", "score", "variables"]]
         return Printout(
-            (
-                Section(self.origin.method, tuple(lines)),
-                Section(
-                    "The best subset of each size",
-                    table=frame[["members", "deviance", "score", "variables"]],
-                ),
-                *warning_sections(self.warnings),
-            )
+            Section(self.method, tuple(lines)),
+            Section("The best subset of each size", table=frame),
+            warnings=self.warnings,
         )
+
+    def search_tables(self) -> SearchTables:
+        sizes, best = np.unique(self.forest.sizes, return_index=True)
+        return self.forest.featuring("Best subsets", best, index=pd.Index(sizes, name="Size"))
+
+    def error_table(self, X: Any = None, y: Any = None, **per_row: Any) -> Errors:
+        return self.path().error_table(X, y, **per_row)
+
+    def _origin(self, **more: str) -> Origin:
+        forest = self.forest
+        run = forest.n_rows, forest.n_dropped, forest.settings | more, forest.warnings
+        return Origin(self.method, *run, self.theta)
 
     @cached_property
     def _spans(self) -> Integers:
@@ -164,10 +156,9 @@ class Beam(Result, SearchPlots):
         return np.column_stack((np.searchsorted(sizes, sizes[last - 1]), last))
 
     def _is_consistent(self) -> bool:
-        arrays, sizes = self.forest.arrays, self.forest.sizes
+        sizes = self.forest.sizes
         return (
-            has_coefficients(arrays, predictor_count(self.schema))
-            and are_positions(arrays["columns"], len(self.schema.column_names))
+            self.forest._has_coefficients
             and sizes[0] == 0
             and bool(np.all(np.diff(sizes) >= 0))
             and self.max_size in range(sizes[-1], len(self.schema.term_names) + 1)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import field, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,16 +12,22 @@ from beamstep import _core
 from beamstep.execution import Execution
 from beamstep.inputs import Design, Schema
 from beamstep.results import labels
-from beamstep.results.base import Floats, Integers, Result, table
-from beamstep.results.model import Model
-from beamstep.results.notes import perfect_note, warning_sections
-from beamstep.results.plotting import SearchPlots
-from beamstep.results.prediction import are_positions
+from beamstep.results.base import (
+    Floats,
+    Integers,
+    Result,
+    are_positions,
+    check_index,
+    pd,
+    table,
+)
+from beamstep.results.members import coefficients_of, has_coefficients
+from beamstep.results.model import Model, variances
+from beamstep.results.notes import perfect_note
+from beamstep.results.prediction import spread
 from beamstep.results.printing import Printout, Section, counted
-from beamstep.results.training import Training
-
-if TYPE_CHECKING:
-    import pandas as pd
+from beamstep.results.tables import SearchPlots, SearchTables, Trace, slope_table
+from beamstep.results.training import Borrowed, Training, training_rows
 
 _STOP_SENTENCES = {
     "size_reached": "The search reached its limit on size (K); larger models may score better.",
@@ -31,20 +37,33 @@ _STOP_SENTENCES = {
     "exhausted": "The search was exact and finished: no better model exists.",
     "time_limit": "The search ran out of time: these are the best models found, not proven so.",
 }
+_CHANGED = (
+    "Fitting this model again does not give what the search found. A beam keeps no copy of the "
+    "rows: if you have changed them in place, search again, or call fit on the model's variables."
+)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Forest(Result, SearchPlots):
-    """A model's position is its row in `all_models`, and its entry in the core's `arrays`."""
+    """The models that a search kept, from `build_paths` or `exact_models`. `len()` counts them.
+
+    Attributes:
+        stop_reason: Why the search ended: "size_reached", "no_improvement", "no_terms_left" or
+            "perfect_fit"; for an exact search, "exhausted" or "time_limit".
+        n_rejected: The candidates with no residual degree of freedom, valid fit or defined score.
+        n_rows: The rows used.
+        n_dropped: The rows that were dropped for missing values.
+        settings: The arguments of the search, by name.
+        warnings: The warnings that the search raised.
+    """
 
     schema: Schema
-    arrays: _core.Models
+    arrays: _core.Models  # a model's position there is its row in `all_models`
     step_counts: Integers  # steps x (parents, candidates, survivors, cut)
     stop_reason: str
-    n_rejected: int  # candidates with no residual degree of freedom, valid fit or defined score
+    n_rejected: int
     n_rows: int
     n_dropped: int
-    settings: dict[str, Any]  # the arguments of the search, by name
+    settings: dict[str, Any]
     warnings: tuple[str, ...]
     training: Training | None
     fits: dict[str, _core.Fit] = field(default_factory=dict)  # so far, by position as text
@@ -55,14 +74,17 @@ class Forest(Result, SearchPlots):
         design: Design,
         found: _core.Forest,
         settings: dict[str, Any],
-        execution: Execution,
+        execution: Execution | None,
         notes: tuple[str, ...] = (),
     ) -> Self:
-        """Wrap a search's output. Its `warnings` are `notes`, and one on any perfect fit."""
+        """Wrap a search's output. Its `warnings` are `notes`, and one on any perfect fit.
+
+        With no `execution`, the forest borrows the rows in place of copying them.
+        """
         schema, arrays = design.schema, found["models"]
         if np.count_nonzero(arrays["perfect"]):
             smallest = labels.term_names(schema, _terms(arrays, int(arrays["perfect"].argmax())))
-            notes = (*notes, perfect_note(schema.family, smallest))
+            notes = (*notes, perfect_note(schema, smallest))
         return cls(
             schema=schema,
             arrays=arrays,
@@ -73,7 +95,9 @@ class Forest(Result, SearchPlots):
             n_dropped=design.n_dropped,
             settings=settings,
             warnings=notes,
-            training=Training.keep(design, np.bincount(arrays["terms"]).nonzero()[0], execution),
+            training=Training.keep(design, np.bincount(arrays["terms"]).nonzero()[0], execution)
+            if execution
+            else Borrowed.of(design),
         )
 
     def __len__(self) -> int:
@@ -95,11 +119,15 @@ class Forest(Result, SearchPlots):
 
     @property
     def criterion(self) -> str:
+        """What `score` is: "aic", "aicc", "bic" or "ebic"."""
         return str(self.settings.get("criterion", "aic"))
 
     @table
     def all_models(self) -> pd.DataFrame:
-        """variables, size, score and aic of every model, by size and then by score."""
+        """`variables`, `size`, `score` and `aic` of every model, by size and then by score.
+
+        `variables` has the forced terms, and `size` does not count them.
+        """
         return self.describe(np.arange(len(self)))
 
     @property
@@ -109,9 +137,7 @@ class Forest(Result, SearchPlots):
 
     @table
     def steps(self) -> pd.DataFrame:
-        """Each step's parents, candidates and survivors, and whether L cut any models."""
-        import pandas as pd
-
+        """Each step's `parents`, `candidates`, `survivors` and `best_score`, and if L `cut` any."""
         index = pd.RangeIndex(1, len(self.step_counts) + 1, name="step")
         names = ["parents", "candidates", "survivors", "cut"]
         frame = pd.DataFrame(self.step_counts, index=index, columns=names).astype({"cut": bool})
@@ -122,50 +148,66 @@ class Forest(Result, SearchPlots):
         """The numbers of a model's terms, without the forced ones."""
         return _terms(self.arrays, position)
 
-    def variables(self, position: int) -> tuple[str, ...]:
+    def term_names(self, position: int) -> tuple[str, ...]:
         """The names of a model's terms, with the forced ones."""
         return labels.term_names(self.schema, self.terms(position).tolist())
 
     def describe(self, positions: Integers) -> pd.DataFrame:
         """Some rows of `all_models`, numbered afresh."""
-        import pandas as pd
-
         return pd.DataFrame(
             {
-                "variables": pd.Series([self.variables(each) for each in positions], dtype=object),
+                "variables": pd.Series([self.term_names(each) for each in positions], dtype=object),
                 "size": self.sizes[positions],
                 "score": self.scores[positions],
                 "aic": self.arrays["aic"][positions],
             }
         )
 
+    def holdings(self, positions: Integers) -> pd.DataFrame:
+        """Whether each of these models holds each term that any of them does, forced ones too."""
+        sizes, forced = self.sizes[positions], self.schema.forced if len(positions) else ()
+        rows = np.repeat(np.arange(len(sizes)), sizes)
+        shifts = self.arrays["term_starts"][positions] - (np.cumsum(sizes) - sizes)
+        own = self.arrays["terms"][np.arange(len(rows)) + shifts[rows]]
+        terms = np.union1d(own, np.array(forced, dtype=own.dtype))
+        held = np.tile(np.isin(terms, forced), (len(sizes), 1))
+        held[rows, terms.searchsorted(own)] = True
+        return pd.DataFrame(held, columns=[self.schema.term_names[term] for term in terms])
+
     def model(self, index: int) -> Model:
-        """The model in this row of `all_models`, fitted."""
+        """Fit one of the models.
+
+        Args:
+            index: Its row in `all_models`.
+        """
         return self.fitted([check_index(index, len(self), "index")])[0]
 
     def best_model(self) -> Model:
-        """The model of lowest score, fitted."""
+        """Fit the model of lowest score."""
         return self.model(int(self.scores.argmin()))
 
     def fitted(self, positions: Iterable[int]) -> list[Model]:
         """Several models, fitted in one pass over the rows and remembered."""
         keys = [str(position) for position in positions]
         if missing := [key for key in keys if key not in self.fits]:
-            if self.training is None and not self.fits:
-                raise ValueError("A beam's forest keeps no rows to fit. Use the beam's model().")
             if self.training is None:
+                remedy = "Save the forest by itself to keep every model."
+                if self._has_coefficients:
+                    remedy = "Take the model from its beam or path first, and save or pickle that."
                 raise ValueError(
-                    f"Model {missing[0]} of the forest was not saved, and a loaded result has no "
-                    "rows to fit it to. Save the forest by itself to keep every model."
+                    f"Model {missing[0]} of the search was not saved, and a loaded result has no "
+                    f"rows to fit it to. {remedy}"
                 )
             term_sets = [self.terms(int(key)) for key in missing]
             fits = self.training.fit_each(self.schema, term_sets)
+            if self._has_coefficients and not all(map(self._agrees, map(int, missing), fits)):
+                raise ValueError(_CHANGED)
             self.fits.update(zip(missing, fits, strict=True))
         return [Model(self.schema, self.fits[key], self.n_dropped, self.training) for key in keys]
 
     def without_rows(self, positions: Iterable[int]) -> Self:
         """A copy for saving, in which the given models are already fitted."""
-        if self.training is None:
+        if self.training is None or self._has_coefficients:
             return self
         wanted = list(positions)
         fits = {str(at): model.fit for at, model in zip(wanted, self.fitted(wanted), strict=True)}
@@ -187,15 +229,85 @@ class Forest(Result, SearchPlots):
         return tuple(lines)
 
     def summary(self) -> Printout:
+        """Return what printing this result shows: text or, in a notebook, HTML."""
         best = np.argsort(self.scores, kind="stable")[:5]
         steps = (Section("Steps", table=self.steps),) if len(self.step_counts) else ()
         return Printout(
-            (
-                Section("Forest of models", self.overview()),
-                *steps,
-                Section("Best models", table=self.describe(best).set_axis(best)),
-                *warning_sections(self.warnings),
+            Section("Forest of models", self.overview()),
+            *steps,
+            Section("Best models", table=self.describe(best).set_axis(best)),
+            warnings=self.warnings,
+        )
+
+    def search_tables(self) -> SearchTables:
+        order = np.argsort(self.scores, kind="stable")
+        return self.featuring("Best models", order, index=pd.Index(order, name="Model"))
+
+    def featuring(
+        self, title: str, positions: Integers, weights: Floats | None = None, index: Any = None
+    ) -> SearchTables:
+        """The tables of a result that puts these models forward."""
+        sizes, parents, scores = self.sizes, self.arrays["parent"], self.scores
+        models = pd.DataFrame({"size": sizes, "score": scores, "gap": scores - scores.min()})
+        if sizes[0] == 0 and np.all((parents >= 0) & (sizes[parents] == sizes - 1) | (sizes == 0)):
+            # The numbers of a model's terms sum to its parent's, plus that of the one it added.
+            sums = np.diff(np.append(0, self.arrays["terms"].cumsum())[self.arrays["term_starts"]])
+            added = np.where(sizes > 0, sums - sums[parents], -1)
+            terms = pd.Categorical.from_codes(added, self.schema.term_names)
+            models = models.assign(parent=parents, added=terms)
+        index = pd.RangeIndex(len(positions), name="Model") if index is None else index
+        shares = {} if weights is None else {"weight": weights}
+        featured = pd.DataFrame({"position": positions, **shares}, index)
+        names = self.criterion.upper(), self._size_name
+        return SearchTables(title, *names, models, featured, self.holdings(positions))
+
+    def coefficient_trace(self, X: Any = None) -> Trace:
+        best, title = np.unique(self.sizes, return_index=True)[1], "Best model of each size"
+        may_separate = not self.schema.traits.least_squares
+        bounded = best[~self.perfect[best]]
+        if may_separate and 0 < len(bounded) < len(best):
+            best, title = bounded, f"{title}, until separation"
+        if self._has_coefficients:
+            members = [coefficients_of(self.arrays, at) for at in best]
+        elif self.training is None and not all(str(at) in self.fits for at in best):
+            raise ValueError(
+                "Coefficient paths need the best model of each size, and a loaded result has no "
+                "rows to fit them to. Plot before saving, or save the forest by itself."
             )
+        else:
+            members = [
+                (fit["columns"], np.where(np.isinf(variances(fit)), np.nan, fit["coefficients"]))
+                for fit in (model.fit for model in self.fitted(best))
+            ]
+        columns = np.unique(np.concatenate([own for own, _ in members]))
+        slopes, rows = spread(members, columns)[:, 1:], None
+        if np.isnan(slopes).any():
+            title += ", where bounded"
+        if self.training is not None and self.training.holds_rows:
+            rows = training_rows(self.training, columns).x
+        sizes = pd.Index(self.sizes[best], name=self._size_name)
+        named = slope_table(self.schema, sizes, columns, slopes, X, rows)
+        return Trace(title, *named, may_separate and self._has_coefficients)
+
+    @property
+    def _size_name(self) -> str:
+        return "Terms added to the forced ones" if self.schema.forced else "Number of terms"
+
+    @property
+    def _has_coefficients(self) -> bool:
+        """Whether the search gave them, as a beam's does. Such a forest only borrows its rows."""
+        return not np.isnan(self.arrays["intercepts"][0, 0])
+
+    def _agrees(self, position: int, fit: _core.Fit) -> bool:
+        """Whether a fit is the search's model, as closely as two solvers must agree."""
+        if self.perfect[position] or fit["perfect"]:
+            return bool(self.perfect[position] == fit["perfect"])
+        own = coefficients_of(self.arrays, position)[1]
+        room = 0.01 * np.sqrt(variances(fit)) + 1e-6 * np.abs(own)
+        is_unique = not (len(fit["aliased"]) or len(fit["unbounded"]))
+        same_likelihood = np.isclose(fit["aic"], self.arrays["aic"][position], 1e-8, 0.01)
+        return bool(same_likelihood) and not (
+            is_unique and (abs(fit["coefficients"] - own) > room).any()
         )
 
     def _for_saving(self) -> Self:
@@ -207,6 +319,7 @@ class Forest(Result, SearchPlots):
         starts = self.arrays["term_starts"]
         return (
             all(arrays[name].shape == (len(starts) - 1,) for name in ("score", *numbers))
+            and has_coefficients(self.arrays, self.schema)
             and are_positions(self.arrays["terms"], len(self.schema.term_names))
             and are_positions(starts, len(self.arrays["terms"]) + 1)
             and are_positions(self.arrays["parent"] + 1, len(self) + 1)
@@ -214,15 +327,6 @@ class Forest(Result, SearchPlots):
             and self.step_counts.shape[1:] == (4,)
             and all(model._is_consistent() for model in self.fitted(map(int, self.fits)))
         )
-
-
-def check_index(index: int, count: int, name: str) -> int:
-    """A position among `count` models; as in a list, -1 is the last."""
-    if isinstance(index, bool) or not isinstance(index, int | np.integer):
-        raise TypeError(f"{name} must be an integer, not {index!r}.")
-    if not -count <= index < count:
-        raise ValueError(f"{name} is {index}, but the models are numbered 0 to {count - 1}.")
-    return int(index) % count
 
 
 def _terms(arrays: _core.Models, position: int) -> Integers:

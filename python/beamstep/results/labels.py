@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from beamstep.inputs import Schema
-from beamstep.results.base import Floats, Integers
+from beamstep.results.base import (
+    Floats,
+    Integers,
+    pd,
+)
 from beamstep.results.printing import counted, listed
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 INTERCEPT = "(Intercept)"
 
@@ -20,47 +21,58 @@ def term_names(schema: Schema, terms: Iterable[int]) -> tuple[str, ...]:
     return tuple(schema.term_names[term] for term in sorted({*terms, *schema.forced}))
 
 
-def named_slopes(schema: Schema, columns: Integers, coefficients: Floats) -> Any:
-    """Of (1 + columns) x predictors: a Series by column, or a DataFrame by column and class."""
-    import pandas as pd
-
-    names = [schema.column_names[column] for column in columns]
-    if schema.family == "multinomial":
-        return pd.DataFrame(coefficients[1:], index=names, columns=_later_classes(schema))
-    return pd.Series(coefficients[1:, 0], index=names, name="coef")
+def column_names(schema: Schema, columns: Integers) -> tuple[str, ...]:
+    return tuple(schema.column_names[column] for column in columns)
 
 
-def named_intercept(schema: Schema, coefficients: Floats) -> Any:
-    """Of (1 + columns) x predictors: a number, or a Series by class."""
-    if schema.family != "multinomial":
-        return float(coefficients[0, 0])
-    import pandas as pd
+def terms_of_columns(schema: Schema, columns: Integers) -> tuple[str, ...]:
+    return term_names(schema, schema.term_of_column[columns].tolist())
 
-    return pd.Series(coefficients[0], index=_later_classes(schema), name="intercept", copy=True)
+
+def free_terms(schema: Schema, by_term: Any) -> Any:
+    """A table by term name, without the forced and the excluded terms."""
+    return by_term.drop([schema.term_names[term] for term in (*schema.forced, *schema.excluded)])
+
+
+def predictor_count(schema: Schema) -> int:
+    return len(later_classes(schema)) or 1
+
+
+def later_classes(schema: Schema) -> list[Any]:
+    """The classes that name the linear predictors, if each has its own."""
+    return list(schema.classes or ())[1:] if schema.traits.predictor_per_class else []
+
+
+def named_slopes(schema: Schema, columns: Integers, slopes: Floats) -> Any:
+    """Of columns x predictors: a Series by column, or a DataFrame by column and class."""
+    names = list(column_names(schema, columns))
+    if classes := later_classes(schema):
+        return pd.DataFrame(slopes, index=names, columns=classes, copy=True)
+    return pd.Series(slopes[:, 0], index=names, name="coef", copy=True)
 
 
 def coefficient_table(schema: Schema, columns: Integers, values: dict[str, Any]) -> pd.DataFrame:
     """A row for each coefficient, from arrays of (1 + columns) x predictors."""
-    import pandas as pd
-
-    names = [INTERCEPT, *(schema.column_names[column] for column in columns)]
-    if schema.family == "multinomial":
-        index = pd.MultiIndex.from_product(
-            [names, _later_classes(schema)], names=["column", "class"]
-        )
+    names = [INTERCEPT, *column_names(schema, columns)]
+    if classes := later_classes(schema):
+        index = pd.MultiIndex.from_product([names, classes], names=["column", "class"])
     else:
         index = pd.Index(names, name="column")
     frame = pd.DataFrame({name: each.ravel() for name, each in values.items()}, index=index)
-    return frame.iloc[1:] if schema.family == "cox" else frame
+    return frame if schema.traits.has_intercept else frame.iloc[1:]
+
+
+def without_intercepts(schema: Schema, coefficients: pd.DataFrame) -> pd.DataFrame:
+    return coefficients.iloc[predictor_count(schema) if schema.traits.has_intercept else 0 :]
 
 
 def describe_data(schema: Schema, n_rows: int, n_dropped: int) -> tuple[str, ...]:
     """Sentences on what was fitted to what."""
     dropped = f" ({n_dropped:,} more dropped for missing values)" if n_dropped else ""
     lines = [f"Family {schema.family}, {counted(n_rows, 'row')}{dropped}."]
-    if schema.classes and schema.family == "binomial":
+    if schema.classes and schema.traits.response == "binary":
         lines.append(f"The event is {schema.classes[1]!r}, against {schema.classes[0]!r}.")
-    if schema.classes and schema.family == "multinomial":
+    elif schema.classes:
         lines.append(f"The reference class is {schema.classes[0]!r}.")
     if schema.forced:
         lines.append(f"Forced into every model: {listed(term_names(schema, ()))}.")
@@ -69,14 +81,10 @@ def describe_data(schema: Schema, n_rows: int, n_dropped: int) -> tuple[str, ...
 
 def describe_references(schema: Schema, columns: Integers) -> tuple[str, ...]:
     """A sentence on the levels that these columns' factors are compared with, if there are any."""
-    names = {schema.column_names[column] for column in columns}
+    names = set(column_names(schema, columns))
     references = [
         f"{name}[{levels[0]}]"
         for name, levels in schema.levels.items()
         if len(levels) > 1 and f"{name}[{levels[1]}]" in names
     ]
     return (f"Levels are compared with {listed(references)}.",) if references else ()
-
-
-def _later_classes(schema: Schema) -> list[Any]:
-    return list(schema.classes or ())[1:]

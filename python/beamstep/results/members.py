@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from beamstep import _core
 from beamstep.inputs import Schema
-from beamstep.results.base import Floats, Frozen, Integers
-from beamstep.results.prediction import Mixture, are_positions
+from beamstep.results.base import (
+    Floats,
+    Frozen,
+    Integers,
+    are_positions,
+)
+from beamstep.results.labels import predictor_count
+from beamstep.results.prediction import Mixture
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Members(Frozen):
     arrays: _core.Models
     weights: Floats  # by model
@@ -23,12 +26,12 @@ class Members(Frozen):
         members = [coefficients_of(self.arrays, model) for model in models]
         return Mixture.of(schema, members, self.weights[models], theta)
 
-    def fit_path(self, columns: Integers, shape: tuple[int, int, int]) -> bool:
-        """Whether these can be the members of a path with such coefficients."""
+    def fit_path(self, schema: Schema, columns: Integers, length: int) -> bool:
+        """Whether these can be the members of a path of this length and columns."""
         used = np.repeat(self.weights > 0, np.diff(self.arrays["column_starts"]))
         return (
-            has_coefficients(self.arrays, shape[2])
-            and self.spans.shape == (shape[0], 2)
+            has_coefficients(self.arrays, schema)
+            and self.spans.shape == (length, 2)
             and are_positions(self.spans.ravel(), len(self.weights) + 1)
             and all(self.weights[first:last].max(initial=0) > 0 for first, last in self.spans)
             and bool(np.isin(self.arrays["columns"][used], columns).all())
@@ -42,12 +45,15 @@ def coefficients_of(arrays: _core.Models, model: int) -> tuple[Integers, Floats]
     return arrays["columns"][own], values
 
 
-def has_coefficients(arrays: _core.Models, predictors: int) -> bool:
+def has_coefficients(arrays: _core.Models, schema: Schema) -> bool:
     """Whether the arrays of coefficients agree in shape with each other and with the models."""
     starts, count = arrays["column_starts"], len(arrays["columns"])
+    # A search that gives no coefficients has one column of NaN.
+    predictors = 1 if np.isnan(arrays["intercepts"]).all() else predictor_count(schema)
     return (
         arrays["intercepts"].shape == (len(arrays["score"]), predictors)
         and arrays["coefficients"].shape == (count, predictors)
+        and are_positions(arrays["columns"], len(schema.column_names))
         and len(starts) == len(arrays["score"]) + 1
         and are_positions(starts, count + 1)
         and bool(np.all(np.diff(starts) >= 0))

@@ -1,9 +1,8 @@
-"""One fitted model: coefficients, their uncertainty, and predictions."""
+"""One model: its criteria, its coefficients and their uncertainty."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,139 +10,98 @@ from beamstep import _core
 from beamstep.inputs import Schema
 from beamstep.inputs.arguments import check_number
 from beamstep.results import labels
-from beamstep.results.base import Floats, Integers
-from beamstep.results.notes import perfect_note, warning_sections
-from beamstep.results.prediction import Mixture, Predictor, are_positions, predictor_count
+from beamstep.results.base import Floats, are_positions, forward, pd
+from beamstep.results.notes import perfect_note
+from beamstep.results.prediction import Mixture, Predictor
 from beamstep.results.printing import Printout, Section, listed
 from beamstep.results.training import Training, training_rows
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 IGNORES_SELECTION = (
     "Standard errors, intervals and p-values ignore selection: they are too optimistic if the "
     "terms were chosen on these rows."
 )
-_RATIO_NAMES = {
-    "binomial": "odds_ratio",
-    "multinomial": "odds_ratio",
-    "poisson": "rate_ratio",
-    "negative_binomial": "rate_ratio",
-    "cox": "hazard_ratio",
-}
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Model(Predictor):
-    """A model fitted by maximum likelihood. `fit` is the core's record of it."""
-
-    schema: Schema
-    fit: _core.Fit
-    n_dropped: int
-    training: Training | None
+class SingleModel(Predictor):
+    """What one model fitted by maximum likelihood has, whichever search found it."""
 
     @property
-    def variables(self) -> tuple[str, ...]:
-        """The names of the terms, in column order."""
-        terms = self.schema.term_of_column[self.fit["columns"]]
-        return labels.term_names(self.schema, terms.tolist())
+    def _fit(self) -> _core.Fit:
+        raise NotImplementedError
 
     @property
-    def coef(self) -> Any:
-        """A Series by column name; for multinomial a DataFrame, against the first class."""
-        return labels.named_slopes(self.schema, self.fit["columns"], self._coefficients)
-
-    @property
-    def intercept(self) -> Any:
-        """A Series by class for multinomial. Cox's only centres the risk at the mean row."""
-        return labels.named_intercept(self.schema, self._coefficients)
+    def _criteria(self) -> Any:
+        """The part of `_fit` that a search knows without fitting the model again."""
+        return self._fit
 
     @property
     def aic(self) -> float:
-        return self.fit["aic"]
+        """Akaike's information criterion."""
+        return float(self._criteria["aic"])
 
     @property
     def bic(self) -> float:
-        return self.fit["bic"]
+        """The Bayesian information criterion."""
+        return float(self._criteria["bic"])
 
     @property
     def log_likelihood(self) -> float:
-        return self.fit["log_likelihood"]
+        """The maximised log-likelihood; for cox, the partial one."""
+        return float(self._criteria["log_likelihood"])
 
     @property
     def deviance(self) -> float:
         """RSS for gaussian, the usual deviance for poisson, and otherwise -2 log-likelihood."""
-        return self.fit["deviance"]
-
-    @property
-    def dispersion(self) -> float:
-        """The residual variance for gaussian, theta for negative_binomial, and otherwise 1."""
-        return self.fit["dispersion"]
-
-    @property
-    def n_rows(self) -> int:
-        """Rows of positive weight."""
-        return int(self.fit["observations"])
-
-    @property
-    def classes(self) -> tuple[Any, ...] | None:
-        """The labels of y. For binomial the second is the event."""
-        return self.schema.classes
+        return float(self._criteria["deviance"])
 
     @property
     def perfect(self) -> bool:
         """Whether the model fits y exactly, or separates the classes completely."""
-        return self.fit["perfect"]
+        return bool(self._criteria["perfect"])
+
+    @property
+    def dispersion(self) -> float:
+        """The residual variance for gaussian, theta for negative_binomial, and otherwise 1."""
+        return self._fit["dispersion"]
 
     @property
     def aliased(self) -> tuple[str, ...]:
         """Columns that earlier ones explain. Their coefficients are 0."""
-        return self._names(self.fit["aliased"])
+        return labels.column_names(self.schema, self._fit["aliased"])
 
     @property
     def unbounded(self) -> tuple[str, ...]:
         """Columns with a coefficient that has no finite optimum."""
-        rows = np.unique(self.fit["unbounded"] // self.fit["coefficients"].shape[1])
-        return self._names(self.fit["columns"][rows[rows > 0] - 1])
-
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        notes = []
-        if self.perfect:
-            notes.append(perfect_note(self.schema.family, self.variables))
-        elif len(self.fit["unbounded"]) and self.unbounded:
-            notes.append(
-                f"The coefficients of {listed(self.unbounded)} are unbounded (quasi-separation). "
-                "The AIC is the limiting one, and their size means nothing."
-            )
-        if len(self.fit["aliased"]):
-            notes.append(f"Aliased with earlier columns, and set to 0: {listed(self.aliased)}.")
-        return tuple(notes)
+        rows = np.unique(self._fit["unbounded"] // self._fit["coefficients"].shape[1])
+        return labels.column_names(self.schema, self._fit["columns"][rows[rows > 0] - 1])
 
     @property
     def standard_errors(self) -> pd.Series:
         """By coefficient, ignoring selection. NaN if aliased, and infinite if unbounded."""
         return self.coefficients()["standard_error"]
 
-    @property
-    def variances(self) -> Floats:
-        """(1 + columns) x predictors. 0 if aliased, and infinite if unbounded."""
-        variances = np.maximum(np.diag(self.fit["covariance"]), 0)
-        variances[self.fit["unbounded"]] = np.inf
-        return variances.reshape(self.fit["coefficients"].shape)
-
     def coefficients(self, level: float = 0.95) -> pd.DataFrame:
-        """Estimates, standard errors, Wald intervals and p-values, all ignoring selection.
+        """Tabulate the coefficients, with Wald's intervals and p-values, which ignore selection.
 
         Gaussian models use Student's t, and the other families the normal distribution.
+
+        Args:
+            level: The coverage of the intervals.
+
+        Returns:
+            `estimate`, `standard_error`, `lower`, `upper` and `p_value` by column, and for
+            multinomial by class too.
         """
         from scipy import special
 
         if not 0 < check_number(level, "level") < 1:
             raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level}.")
-        estimate, error = self.fit["coefficients"], np.sqrt(self.variances)
-        error[1:][np.isin(self.fit["columns"], self.fit["aliased"])] = np.nan
-        freedom = self.n_rows - self.fit["rank"] if self.schema.family == "gaussian" else np.inf
+        fit = self._fit
+        estimate, error = fit["coefficients"], np.sqrt(variances(fit))
+        error[1:][np.isin(fit["columns"], fit["aliased"])] = np.nan
+        freedom = (
+            fit["observations"] - fit["rank"] if self.schema.traits.estimates_scale else np.inf
+        )
         margin = error * special.stdtrit(freedom, (1 + level) / 2)
         with np.errstate(divide="ignore", invalid="ignore"):
             statistic = np.where(np.isinf(error), np.nan, np.abs(estimate) / error)
@@ -154,81 +112,132 @@ class Model(Predictor):
             "upper": estimate + margin,
             "p_value": 2 * special.stdtr(freedom, -statistic),
         }
-        frame = labels.coefficient_table(self.schema, self.fit["columns"], values)
+        frame = labels.coefficient_table(self.schema, fit["columns"], values)
         frame.attrs["note"] = IGNORES_SELECTION
         return frame
 
     def ratios(self, level: float = 0.95) -> pd.DataFrame:
-        """Odds, rate or hazard ratios for one unit of each column, ignoring selection."""
-        family = self.schema.family
-        if family not in _RATIO_NAMES:
-            raise ValueError(f"A {family} model has no ratios. Use coefficients().")
-        intercepts = 0 if family == "cox" else predictor_count(self.schema)
-        logarithms = self.coefficients(level)[["estimate", "lower", "upper"]].iloc[intercepts:]
+        """Tabulate the odds, rate or hazard ratio for one unit of each column.
+
+        Args:
+            level: The coverage of the intervals, which ignore selection.
+
+        Returns:
+            The ratio, `lower` and `upper`, by column.
+
+        Raises:
+            ValueError: If the family has no ratios.
+        """
+        family = self.schema.traits
+        if family.ratio is None:
+            raise ValueError(f"A {family.name} model has no ratios. Use coefficients().")
+        logarithms = labels.without_intercepts(self.schema, self.coefficients(level))
         with np.errstate(over="ignore"):
-            frame = logarithms.apply(np.exp).rename(columns={"estimate": _RATIO_NAMES[family]})
+            frame = logarithms[["estimate", "lower", "upper"]].apply(np.exp)
         frame.attrs["note"] = IGNORES_SELECTION
-        return frame
+        return frame.rename(columns={"estimate": family.ratio})
 
     def odds_ratios(self, level: float = 0.95) -> pd.DataFrame:
-        """The `ratios` of a binomial or multinomial model."""
-        if _RATIO_NAMES.get(self.schema.family) != "odds_ratio":
+        """Return the `ratios(level)` of a binomial or multinomial model, and refuse any other."""
+        if self.schema.traits.ratio != "odds_ratio":
             raise ValueError(
                 f"A {self.schema.family} model has no odds ratios. Use ratios() or coefficients()."
             )
         return self.ratios(level)
 
+    def _quality(self) -> str:
+        return f"AIC {self.aic:.2f}, BIC {self.bic:.2f}, log-likelihood {self.log_likelihood:.2f}"
+
+
+class Model(SingleModel):
+    """A model fitted by maximum likelihood, from `fit` or from a search's `model(index)`.
+
+    Attributes:
+        n_dropped: The rows that were dropped for missing values.
+    """
+
+    schema: Schema
+    fit: _core.Fit
+    n_dropped: int
+    training: Training | None
+
+    _fit = forward("fit")
+    _training = forward("training")
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The names of the terms, in column order."""
+        return labels.terms_of_columns(self.schema, self.fit["columns"])
+
+    @property
+    def coef(self) -> Any:
+        """A Series over the model's columns; for multinomial a DataFrame by class."""
+        return labels.named_slopes(self.schema, self.fit["columns"], self.fit["coefficients"][1:])
+
+    @property
+    def n_rows(self) -> int:
+        """The rows used: those of positive weight."""
+        return int(self.fit["observations"])
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Sentences on a perfect fit, and on unbounded or aliased coefficients."""
+        notes = []
+        if self.fit["perfect"]:
+            notes.append(perfect_note(self.schema, self.variables))
+        elif len(self.fit["unbounded"]) and self.unbounded:
+            notes.append(
+                f"The coefficients of {listed(self.unbounded)} are unbounded (quasi-separation). "
+                "The AIC is the limiting one, and their size means nothing."
+            )
+        if len(self.fit["aliased"]):
+            notes.append(f"Aliased with earlier columns, and set to 0: {listed(self.aliased)}.")
+        return tuple(notes)
+
     def to_statsmodels(self) -> Any:
-        """The same model, refitted by statsmodels on the training rows, for its diagnostics."""
-        from beamstep.handoff import refit_in_statsmodels
+        """Refit the model in statsmodels, for its diagnostics. Theta is held fixed.
+
+        Returns:
+            statsmodels' fitted results.
+
+        Raises:
+            ValueError: Without training rows, or for a weighted cox or multinomial model.
+        """
+        from beamstep.results.handoff import refit_in_statsmodels
 
         columns = np.setdiff1d(self.fit["columns"], self.fit["aliased"])
-        rows = training_rows(self.training, columns)
-        return refit_in_statsmodels(self.schema.family, rows, self._names(columns), self.dispersion)
+        rows, names = (
+            training_rows(self.training, columns),
+            labels.column_names(self.schema, columns),
+        )
+        return refit_in_statsmodels(self.schema.traits, rows, names, self.dispersion)
 
     def summary(self) -> Printout:
-        family = self.schema.family
-        quality = (
-            f"AIC {self.aic:.2f}, BIC {self.bic:.2f}, log-likelihood {self.log_likelihood:.2f}"
-        )
-        if family == "negative_binomial":
-            quality += f", theta {self.dispersion:.4g}"
-        frame = self.coefficients()
-        if family in _RATIO_NAMES:
+        """Return what printing this result shows: text or, in a notebook, HTML."""
+        family, frame = self.schema.traits, self.coefficients()
+        shape = f", {family.shape} {self.dispersion:.4g}" if family.shape else ""
+        if family.ratio:
             with np.errstate(over="ignore"):
-                frame[_RATIO_NAMES[family]] = np.exp(frame["estimate"])
-        facts = (*labels.describe_data(self.schema, self.n_rows, self.n_dropped), f"{quality}.")
+                frame[family.ratio] = np.exp(frame["estimate"])
+        data = labels.describe_data(self.schema, self.n_rows, self.n_dropped)
         lines = (*labels.describe_references(self.schema, self.fit["columns"]), IGNORES_SELECTION)
         return Printout(
-            (
-                Section("Fitted model", facts),
-                Section("Coefficients, with 95% intervals", lines, frame, rows=60),
-                *warning_sections(self.warnings),
-            )
+            Section("Fitted model", (*data, f"{self._quality()}{shape}.")),
+            Section("Coefficients, with 95% intervals", lines, frame, rows=60),
+            warnings=self.warnings,
         )
 
     @property
     def mixture(self) -> Mixture:
-        theta = self.dispersion if self.schema.family == "negative_binomial" else np.inf
+        theta = self.fit["dispersion"] if self.schema.traits.shape else np.inf
         coefficients = self.fit["coefficients"][None]
         return Mixture(self.schema, self.fit["columns"], coefficients, np.ones(1), theta)
 
-    @property
-    def _training(self) -> Training | None:
-        return self.training
-
-    @property
-    def _coefficients(self) -> Floats:
-        return self.fit["coefficients"].copy()
-
-    def _names(self, columns: Integers) -> tuple[str, ...]:
-        return tuple(self.schema.column_names[column] for column in columns)
-
     def _is_consistent(self) -> bool:
         count = self.fit["coefficients"].size
-        reals = (self.aic, self.bic, self.log_likelihood, self.deviance, self.dispersion)
+        reals = ("aic", "bic", "log_likelihood", "deviance", "dispersion", "observations")
         return (
-            all(isinstance(each, float) for each in (*reals, self.fit["observations"]))
+            all(isinstance(self.fit.get(name), float) for name in reals)
             and self.fit["observations"].is_integer()
             and isinstance(self.fit["rank"], int)
             and self.mixture._is_consistent()
@@ -236,3 +245,10 @@ class Model(Predictor):
             and are_positions(self.fit["unbounded"], count)
             and are_positions(self.fit["aliased"], len(self.schema.column_names))
         )
+
+
+def variances(fit: _core.Fit) -> Floats:
+    """(1 + columns) x predictors. 0 if aliased, and infinite if unbounded."""
+    diagonal = np.maximum(np.diag(fit["covariance"]), 0)
+    diagonal[fit["unbounded"]] = np.inf
+    return diagonal.reshape(fit["coefficients"].shape)

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from beamstep import _core
 from beamstep.execution import Execution
-from beamstep.inputs import Design
-from beamstep.results.printing import Section, listed
+from beamstep.inputs import Design, Schema
+from beamstep.results.printing import listed
 
 
 class BeamstepWarning(UserWarning):
@@ -23,10 +23,6 @@ def warn(notes: Iterable[str]) -> None:
         warnings.warn(note, BeamstepWarning, stacklevel=level)
 
 
-def warning_sections(notes: tuple[str, ...]) -> tuple[Section, ...]:
-    return (Section("Warnings", notes),) if notes else ()
-
-
 def duplicate_notes(design: Design, execution: Execution) -> tuple[str, ...]:
     names = design.schema.term_names
     with execution.control("Comparing columns") as control:
@@ -40,18 +36,6 @@ def duplicate_notes(design: Design, execution: Execution) -> tuple[str, ...]:
     )
 
 
-def perfect_fit(family: str) -> str:
-    """What a perfect model does, as the predicate of a sentence."""
-    if family == "gaussian":
-        return "fits y exactly"
-    return "orders the events perfectly" if family == "cox" else "separates the classes completely"
-
-
-def perfect_note(family: str, terms: tuple[str, ...]) -> str:
-    consequence = (
-        "Its RSS is set to the rounding level. Check that these terms are not derived from y."
-        if family == "gaussian"
-        else "Under separation the score is the limiting one, and the coefficients are unbounded."
-    )
-    names = listed([repr(term) for term in terms]) or "no terms"
-    return f"The model with {names} {perfect_fit(family)}. {consequence}"
+def perfect_note(schema: Schema, terms: tuple[str, ...]) -> str:
+    names, family = listed([repr(term) for term in terms]) or "no terms", schema.traits
+    return f"The model with {names} {family.perfect_fit}. {family.perfect_consequence}"

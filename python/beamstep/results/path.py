@@ -3,42 +3,41 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
 
-from beamstep import metrics
+from beamstep import _core, metrics
 from beamstep.execution import require_memory
 from beamstep.inputs import Design, Schema
 from beamstep.inputs.arguments import check_flag
 from beamstep.results import labels
-from beamstep.results.base import Floats, Frozen, Integers, Result, table
-from beamstep.results.forest import check_index
+from beamstep.results.base import (
+    Floats,
+    Frozen,
+    Integers,
+    Plot,
+    Result,
+    are_positions,
+    check_index,
+    forward,
+    pd,
+    table,
+)
+from beamstep.results.forest import Forest
 from beamstep.results.members import Members
-from beamstep.results.notes import warning_sections
-from beamstep.results.plotting import Plot
-from beamstep.results.prediction import Mixture, Predictor, are_positions, predictor_count
+from beamstep.results.model import SingleModel
+from beamstep.results.prediction import Mixture
 from beamstep.results.printing import Printout, Section, counted
+from beamstep.results.tables import Errors, Trace, slope_table
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-LOSS_NAMES = {
-    "gaussian": "mean squared error",
-    "binomial": "log loss",
-    "multinomial": "log loss",
-    "poisson": "mean deviance",
-    "negative_binomial": "mean deviance",
-    "cox": "1 - concordance",
-}
 # Errors this close, relatively, differ by rounding alone; the simpler candidate then wins.
 _TIE = 1e-12
 _PREDICTIONS_AT_ONCE = 1 << 18
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Origin(Frozen):
     """What was run, on what. It passes from a search to its paths and their candidates."""
 
@@ -55,9 +54,11 @@ class Origin(Frozen):
         return (*labels.describe_data(schema, self.n_rows, self.n_dropped), *settings)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Path(Result):
-    """One row for each candidate, the simplest first."""
+    """Candidate predictors, the simplest first. `len()` counts them.
+
+    It comes from `Beam.path`, `bagged_stepwise`, `complete_subsets` or `relaxed_lasso`.
+    """
 
     schema: Schema
     origin: Origin
@@ -66,9 +67,13 @@ class Path(Result):
     coefficients: Floats  # candidates x (1 + columns) x predictors, the intercept first
     # Outside the gaussian family, the mean of means is not the mean coefficients' prediction.
     members: Members | None = None
+    # If each candidate is one model of a search: its position in that search's forest.
+    forest: Forest | None = None
+    positions: Integers | None = None
 
     plot_validation = Plot()
     plot_coefficient_paths = Plot()
+    settings = forward("origin.settings")
 
     def __len__(self) -> int:
         return len(self.coefficients)
@@ -81,27 +86,30 @@ class Path(Result):
         slopes = np.zeros(shape)
         slopes[:, self.columns] = self.coefficients[:, 1:]
         slopes.setflags(write=False)
-        return slopes if self.schema.family == "multinomial" else slopes[..., 0]
+        return slopes if self.schema.traits.predictor_per_class else slopes[..., 0]
 
     @property
     def intercept(self) -> Floats:
         """By candidate; for multinomial, candidates x the classes after the first."""
         intercepts = self.coefficients[:, 0]
-        return intercepts if self.schema.family == "multinomial" else intercepts[:, 0]
+        return intercepts if self.schema.traits.predictor_per_class else intercepts[:, 0]
 
     @table
     def parameters(self) -> pd.DataFrame:
         """What each row is: its size, or its penalty and gamma."""
-        import pandas as pd
-
         return pd.DataFrame(self.tuning)
 
     @property
     def warnings(self) -> tuple[str, ...]:
+        """The search's warnings."""
         return self.origin.warnings
 
     def model(self, index: int) -> Candidate:
-        """The candidate in this row."""
+        """Take one candidate.
+
+        Args:
+            index: Its row in `parameters`.
+        """
         return Candidate(self, check_index(index, len(self), "index"))
 
     def select(
@@ -113,12 +121,21 @@ class Path(Result):
         weights: Any = None,
         offset: Any = None,
     ) -> Candidate:
-        """The candidate of least error on these validation rows.
+        """Choose the candidate of least error on validation rows.
 
-        With `one_standard_error`, the simplest whose error is within one standard error of that.
+        Args:
+            X: The validation rows.
+            y: Their response, unless it is a column of X.
+            one_standard_error: Choose the simplest candidate whose error is within one standard
+                error of the least. Not for cox.
+            weights: The rows' weights.
+            offset: Their offset.
+
+        Returns:
+            The candidate, with every candidate's `errors`.
         """
         check_flag(one_standard_error, "one_standard_error")
-        if one_standard_error and self.schema.family == "cox":
+        if one_standard_error and self.schema.traits.unit_deviances is None:
             raise ValueError(
                 "Concordance has no standard error by row. Use one_standard_error with "
                 "cross_validate, which takes it from the folds."
@@ -130,14 +147,14 @@ class Path(Result):
 
     def losses(self, held_out: Design) -> tuple[Floats, Floats]:
         """Each candidate's mean loss on encoded rows, and its standard error (NaN for cox)."""
-        family = self.schema.family
+        family = self.schema.traits
         if held_out.weights is not None:
             held_out = held_out.take_rows(held_out.weights > 0)
         observed = metrics.Observed(held_out.y, held_out.event, held_out.weights)
         x = held_out.x[:, self.columns]
-        if family == "cox":
+        if family.unit_deviances is None:
             risks = (self._means(row, x, held_out.offset) for row in range(len(self)))
-            errors = [self.schema.traits.loss(observed, risk) for risk in risks]
+            errors = [family.loss(observed, risk) for risk in risks]
             return np.array(errors), np.full(len(self), np.nan)
 
         shares = observed.row_weights / observed.row_weights.sum()
@@ -157,8 +174,8 @@ class Path(Result):
         """Apply the rule of selection to errors that were measured on `source`."""
         if not np.isfinite(errors).any():
             raise ValueError(
-                f"The {LOSS_NAMES[self.schema.family]} is undefined on {source}. Give more rows"
-                + (", with events." if self.schema.family == "cox" else ".")
+                f"The {self.schema.traits.loss_name} is undefined on {source}. Give more rows"
+                + (", with events." if self.schema.traits.is_survival else ".")
             )
         best = int(np.argmax(errors <= np.nanmin(errors) * (1 + _TIE)))
         if one_standard_error:
@@ -180,14 +197,29 @@ class Path(Result):
         return Mixture(self.schema, self.columns[used], own, np.ones(1), self.origin.theta)
 
     def summary(self) -> Printout:
+        """Return what printing this result shows: text or, in a notebook, HTML."""
         frame = self.parameters.assign(columns=self.coefficients[:, 1:].any(axis=2).sum(axis=1))
         advice = f"{counted(len(self), 'candidate')}. Choose one with select(X_val, y_val)."
-        return Printout(
-            (
-                Section(self.origin.method, (*self.origin.facts(self.schema), advice), frame),
-                *warning_sections(self.warnings),
-            )
-        )
+        lines = (*self.origin.facts(self.schema), advice)
+        return Printout(Section(self.origin.method, lines, frame), warnings=self.warnings)
+
+    def error_table(self, X: Any = None, y: Any = None, **per_row: Any) -> Errors:
+        if X is None:
+            raise ValueError("The validation error needs held-out rows: give X and y.")
+        return self.select(X, y, **per_row).error_table()
+
+    def coefficient_trace(self, X: Any = None, index: int | None = None) -> Trace:
+        """Along the first parameter. The others are at their largest, or as in row `index`."""
+        (name, complexity), *others = self.tuning.items()
+        title, kept = "Coefficient paths", np.ones(len(self), dtype=bool)
+        for other, values in others:
+            value = values.max() if index is None else values[index]
+            kept &= values == value
+            title += f", {other} = {value:g}"
+        points = pd.Index(complexity[kept], name=name.capitalize())
+        named = slope_table(self.schema, points, self.columns, self.coefficients[kept, 1:], X)
+        chosen = None if index is None else complexity[index]
+        return Trace(title, *named, not self.schema.traits.least_squares, chosen)
 
     def _means(self, index: int, x: Floats, offset: Floats | None) -> Floats:
         mixture = self.mixture(index)
@@ -195,25 +227,29 @@ class Path(Result):
 
     def _row_losses(self, rows: slice, x: Floats, held_out: Design) -> Floats:
         """Some candidates x held-out rows, in the units of `Family.loss`."""
-        family, y, offset = self.schema.family, held_out.y, held_out.offset
-        if family == "gaussian":
+        family, y, offset = self.schema.traits, held_out.y, held_out.offset
+        if family.least_squares:
             values = self.coefficients[rows, :, 0]
             predicted = values[:, 1:] @ x.T + values[:, :1]
-            return self.schema.traits.unit_losses(y if offset is None else y - offset, predicted)
+            return family.unit_losses(y if offset is None else y - offset, predicted)
         means = (self._means(index, x, offset) for index in range(len(self))[rows])
-        return np.array([self.schema.traits.unit_losses(y, m, self.origin.theta) for m in means])
+        return np.array([family.unit_losses(y, m, self.origin.theta) for m in means])
 
     def _is_consistent(self) -> bool:
-        shape = (len(self), 1 + len(self.columns), predictor_count(self.schema))
+        shape = (len(self), 1 + len(self.columns), labels.predictor_count(self.schema))
+        positions = np.arange(0) if self.positions is None else self.positions
         return (
             self.coefficients.shape == shape
             and are_positions(self.columns, len(self.schema.column_names))
             and {values.shape for values in self.tuning.values()} == {(len(self),)}
-            and (self.members is None or self.members.fit_path(self.columns, shape))
+            and (
+                self.members is None or self.members.fit_path(self.schema, self.columns, len(self))
+            )
+            and len(positions) == (0 if self.forest is None else len(self))
+            and are_positions(positions, len(self.forest or ()))
         )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Choice(Frozen):
     """Why a candidate was chosen."""
 
@@ -223,9 +259,17 @@ class Choice(Frozen):
     source: str
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Candidate(Predictor):
-    """One row of a path. It predicts as a fitted model does."""
+class Candidate(SingleModel):
+    """One row of a path, from `Path.select`, `Path.model`, `Beam.model` or `cross_validate`.
+
+    A member of a beam, or a row of a path that takes one subset of each size, has a model's
+    criteria and table of coefficients. An average or a shrunk fit has neither, and asking for them
+    raises ValueError.
+
+    Attributes:
+        path: The path that it lies on.
+        index: Its row there.
+    """
 
     path: Path
     index: int
@@ -243,19 +287,14 @@ class Candidate(Predictor):
         return self.path.mixture(self.index)
 
     @property
-    def coef(self) -> Any:
-        """A Series over all columns, 0 where unused; for multinomial a DataFrame by class."""
-        return slopes_of_all_columns(self.schema, self.path.columns, self._coefficients)
-
-    @property
-    def intercept(self) -> Any:
-        return labels.named_intercept(self.schema, self._coefficients)
+    def settings(self) -> dict[str, Any]:
+        """The arguments that made its path, and its own `parameters`."""
+        return self.path.origin.settings | self.parameters
 
     @property
     def variables(self) -> tuple[str, ...]:
         """The terms that the prediction uses. An average uses more than its size."""
-        terms = self.schema.term_of_column[self.mixture.columns]
-        return labels.term_names(self.schema, terms.tolist())
+        return labels.terms_of_columns(self.schema, self.mixture.columns)
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -264,11 +303,12 @@ class Candidate(Predictor):
 
     @property
     def warnings(self) -> tuple[str, ...]:
+        """The search's warnings."""
         return self.path.warnings
 
     @table
     def errors(self) -> pd.DataFrame:
-        """Every candidate's parameters, held-out error and its standard error."""
+        """After a choice by held-out rows: every candidate's `error` and `standard_error`."""
         if self.choice is None:
             raise ValueError("This candidate was taken by its row. Errors come with select().")
         return self.path.parameters.assign(
@@ -276,28 +316,69 @@ class Candidate(Predictor):
         )
 
     def summary(self) -> Printout:
+        """Return what printing this result shows: text or, in a notebook, HTML."""
         origin, choice = self.path.origin, self.choice
         row = ", ".join(f"{name} {value:.4g}" for name, value in self.parameters.items())
         lines = [*origin.facts(self.schema), f"The candidate with {row}."]
+        if self.path.forest is not None:
+            lines.append(f"{self._quality()}.")
         if choice is not None:
             rule = "the one-standard-error rule" if choice.one_standard_error else "least error"
             lines.append(
                 f"Chosen by {rule} on {choice.source}, where its "
-                f"{LOSS_NAMES[self.schema.family]} is {choice.errors[self.index]:.4g}."
+                f"{self.schema.traits.loss_name} is {choice.errors[self.index]:.4g}."
             )
         estimates = {"estimate": self.mixture.mean_coefficients}
         frame = labels.coefficient_table(self.schema, self.mixture.columns, estimates)
         return Printout(
-            (
-                Section(origin.method, tuple(lines)),
-                Section("Coefficients", table=frame, rows=60),
-                *warning_sections(self.warnings),
-            )
+            Section(origin.method, tuple(lines)),
+            Section("Coefficients", table=frame, rows=60),
+            warnings=self.warnings,
         )
 
+    def error_table(self, X: Any = None, y: Any = None, **per_row: Any) -> Errors:
+        if any(given is not None for given in (X, y, *per_row.values())):
+            raise ValueError("A candidate has its errors already. For other rows, plot its .path.")
+        source = self.choice.source if self.choice else ""
+        return Errors(self.errors, self.index, self.schema.traits.loss_name, source)
+
+    def coefficient_trace(self, X: Any = None) -> Trace:
+        return self.path.coefficient_trace(X, self.index)
+
     @property
-    def _coefficients(self) -> Floats:
-        return np.asarray(self.path.coefficients[self.index])
+    def _coefficients(self) -> tuple[Integers, Floats]:
+        return self.path.columns, self.path.coefficients[self.index]
+
+    @property
+    def _place(self) -> tuple[Forest, int]:
+        if self.path.forest is None or self.path.positions is None:
+            raise ValueError(
+                "Only a single model has criteria and standard errors, and this path holds "
+                "averages or shrunk fits, or was saved without its models. Take a beam's "
+                "model(size), or use combine='best'."
+            )
+        return self.path.forest, int(self.path.positions[self.index])
+
+    @property
+    def _criteria(self) -> Any:
+        forest, position = self._place
+        arrays: Any = forest.arrays
+        names = ("aic", "bic", "log_likelihood", "deviance", "perfect")
+        return {name: arrays[name][position] for name in names}
+
+    @property
+    def _fit(self) -> _core.Fit:
+        forest, position = self._place
+        return forest.model(position).fit
+
+    def _for_saving(self) -> Self:
+        """Its forest remembers the fit. Where there can be none, the candidate still predicts."""
+        with suppress(ValueError):
+            _ = self._fit
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return Frozen.__getstate__(self._for_saving())
 
     def _is_consistent(self) -> bool:
         choice = self.choice
@@ -310,10 +391,3 @@ class Candidate(Predictor):
 def largest_size(schema: Schema, max_size: int | None) -> int:
     """The last size of a path: `max_size`, if there are that many terms to add."""
     return schema.n_candidates if max_size is None else min(schema.n_candidates, max_size)
-
-
-def slopes_of_all_columns(schema: Schema, columns: Integers, coefficients: Floats) -> Any:
-    """Name (1 + columns) x predictors coefficients, with a zero for every other column."""
-    values = np.zeros((1 + len(schema.column_names), coefficients.shape[1]))
-    values[1 + columns] = coefficients[1:]
-    return labels.named_slopes(schema, np.arange(len(schema.column_names)), values)

@@ -2,59 +2,59 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from beamstep import _core
-from beamstep.inputs import Schema
 from beamstep.inputs.arguments import check_thresholds
-from beamstep.results.averaging import averaged_coefficients, mix
-from beamstep.results.base import Floats, Integers, table
-from beamstep.results.forest import Forest, check_index
-from beamstep.results.model import Model
-from beamstep.results.notes import warning_sections
-from beamstep.results.plotting import SearchPlots
-from beamstep.results.prediction import Mixture, Predictor, are_positions
+from beamstep.results.average import Average
+from beamstep.results.base import (
+    Floats,
+    pd,
+    table,
+)
+from beamstep.results.forest import Forest
+from beamstep.results.prediction import Predictor
 from beamstep.results.printing import Printout, Section, counted
-from beamstep.results.training import Training
-
-if TYPE_CHECKING:
-    import pandas as pd
+from beamstep.results.tables import SearchTables
 
 _GRID_TAUS = (0.0, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 _GRID_DELTAS = (1.0, 2.0, 4.0, 7.0, 10.0)
+_section = partial(Section, chapter="Plausible models")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class PlausibleModels(Predictor, SearchPlots):
-    """Plausible models, best first. Together they predict with their Akaike `weights`."""
+class PlausibleModels(Average):
+    """The models that score well and are made of stable terms, from `plausible_models`.
 
-    forest: Forest
+    Attributes:
+        Delta: The most by which a model's score trails the best.
+        tau: The least mean stability of a model's terms.
+        weights: Each model's exp(-score / 2), scaled to sum to 1.
+        best_score: That of the whole forest, from which `delta` is measured.
+    """
+
     term_stability: Floats | None  # pi by term number
     Delta: float
     tau: float
-    positions: Integers  # in the forest
     weights: Floats
     mean_stability: Floats
-    best_score: float  # of the whole forest
+    best_score: float
 
     @classmethod
     def of(cls, forest: Forest, pi: Floats | None, Delta: float, tau: float) -> Self:
         Delta, tau = check_thresholds(Delta, tau)
         kept = _core.plausible_models(forest.arrays, pi, Delta, tau)
         models, weights, stability = kept["models"], kept["weights"], kept["mean_stability"]
-        return cls(forest, pi, Delta, tau, models, weights, stability, kept["best_score"])
-
-    def __len__(self) -> int:
-        return len(self.positions)
+        return cls(forest, models, pi, Delta, tau, weights, stability, kept["best_score"])
 
     @property
-    def schema(self) -> Schema:
-        return self.forest.schema
+    def warnings(self) -> tuple[str, ...]:
+        """The search's warnings, and one if `Delta` is wider than an exact search's."""
+        return (*self.forest.warnings, *self.notes)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -69,63 +69,51 @@ class PlausibleModels(Predictor, SearchPlots):
 
     @table
     def models(self) -> pd.DataFrame:
-        """variables, size, score, aic, delta from the best score, weight and avg_stability."""
+        """`variables`, `size`, `score`, `aic`, `delta`, `weight`, `avg_stability`; best first."""
         frame = self.forest.describe(self.positions)
         delta = frame["score"] - self.best_score
         return frame.assign(delta=delta, weight=self.weights, avg_stability=self.mean_stability)
 
     @table
     def variables(self) -> pd.DataFrame:
-        """For each term of a plausible model: the share of them that hold it, and its pi."""
-        import pandas as pd
-
-        terms, held = self._holdings()
-        pi = np.nan if self.term_stability is None else self.term_stability[terms]
-        frame = pd.DataFrame(
-            {"inclusion": held.sum(axis=0) / len(self), "stability": pi},
-            index=[self.schema.term_names[term] for term in terms],
-        )
+        """For each term in use: the share of models that hold it (`inclusion`); its `stability`."""
+        inclusion, pi = self.forest.holdings(self.positions).mean(), self.term_stability
+        frame = inclusion.astype(float).to_frame("inclusion")
+        frame["stability"] = pd.Series(pi, self.schema.term_names, float).reindex(frame.index)
         return frame.sort_values(["inclusion", "stability"], ascending=False)
 
-    @table
-    def term_weights(self) -> pd.Series:
-        """For each term of a plausible model: the summed weight of those that hold it."""
-        import pandas as pd
-
-        terms, held = self._holdings()
-        names = [self.schema.term_names[term] for term in terms]
-        summed = pd.Series(np.minimum(self.weights @ held, 1), index=names, name="weight")
-        return summed.sort_values(ascending=False, kind="stable")
-
-    @table
-    def averaged_coefficients(self) -> pd.DataFrame:
-        """weight, full, full_se, conditional and conditional_se of each coefficient."""
-        return averaged_coefficients(self._fitted(), self.weights)
-
-    @cached_property
-    def mixture(self) -> Mixture:
-        return mix(self._fitted(), self.weights)
-
-    def model(self, index: int = 0) -> Model:
-        """The model in this row of `models`, fitted."""
-        self._require_models()
-        return self.forest.model(int(self.positions[check_index(index, len(self), "model_index")]))
-
     def predict(self, X: Any, *, model_index: int | None = None, offset: Any = None) -> Floats:
-        """The weighted mean of the models' predictions, or those of one model."""
+        """Predict the means of new rows, by all the models with their weights or by one.
+
+        Args:
+            X: The rows. A frame's columns are matched by name.
+            model_index: The row in `models` of the one model to use.
+            offset: The rows' offset, if the models were fitted with one.
+
+        Returns:
+            The means, as `Model.predict` gives them.
+        """
         if model_index is None:
             return super().predict(X, offset=offset)
         return self.model(model_index).predict(X, offset=offset)
 
     def refilter(self, *, Delta: float | None = None, tau: float | None = None) -> Self:
-        """The plausible models of the same forest and scores, at other thresholds."""
+        """Return the plausible models at other thresholds, without a new search.
+
+        Args:
+            Delta: The new `Delta`. By default it stays.
+            tau: The new `tau`. By default it stays.
+        """
         Delta, tau = self.Delta if Delta is None else Delta, self.tau if tau is None else tau
         return self.of(self.forest, self.term_stability, Delta, tau)
 
     def grid(self, *, tau: ArrayLike = _GRID_TAUS, Delta: ArrayLike = _GRID_DELTAS) -> pd.DataFrame:
-        """The number of plausible models at each tau (rows) and Delta (columns)."""
-        import pandas as pd
+        """Count the plausible models at each pair of thresholds.
 
+        Args:
+            tau: The values for the rows.
+            Delta: The values for the columns.
+        """
         taus, deltas = pd.Index(np.ravel(tau), name="tau"), pd.Index(np.ravel(Delta), name="Delta")
         counts = [[len(self.refilter(Delta=gap, tau=least)) for gap in deltas] for least in taus]
         return pd.DataFrame(counts, index=taus, columns=deltas)
@@ -133,7 +121,7 @@ class PlausibleModels(Predictor, SearchPlots):
     def sections(self) -> tuple[Section, ...]:
         """The models and their terms, or what to change if there are none, for a summary."""
         if not len(self):
-            return Section("Plausible models", (self.advice(),)), self.grid_section()
+            return _section("Plausible models", (self.advice(),)), self._grid_section()
         rule = f"within Delta={self.Delta:g} of the best {self.forest.criterion.upper()}"
         if self.term_stability is not None:
             rule += f", with mean stability at least tau={self.tau:g}"
@@ -142,15 +130,15 @@ class PlausibleModels(Predictor, SearchPlots):
             start = "forced terms alone" if self.schema.forced else "intercept only"
             lines.append(f"It is the starting model ({start}): no term is good and stable enough.")
         models = self.models[["variables", "score", "delta", "weight", "avg_stability"]].round(3)
-        sections = [Section("Plausible models", tuple(lines), models, rows=10)]
+        sections = [_section("Plausible models", tuple(lines), models, rows=10)]
         if len(self.variables):
             terms = self.variables.assign(weight=self.term_weights).round(3)
-            sections.append(Section("Their terms", table=terms))
+            sections.append(_section("Their terms", table=terms))
         return tuple(sections)
 
-    def grid_section(self) -> Section:
+    def _grid_section(self) -> Section:
         counts = self.grid().rename("tau={:g}".format).rename(columns="Delta={:g}".format)
-        return Section(
+        return _section(
             "Number of plausible models at other thresholds", table=counts.rename_axis(None)
         )
 
@@ -167,31 +155,49 @@ class PlausibleModels(Predictor, SearchPlots):
         return f"{text}; refilter(tau=..., Delta=...) does so without a new search."
 
     def summary(self) -> Printout:
+        """Return what printing this result shows: text or, in a notebook, HTML."""
         search = Section("Search", self.forest.overview())
-        notes = (*self.forest.warnings, *self.notes)
-        return Printout((search, *self.sections(), *warning_sections(notes)))
+        return Printout(search, *self.sections(), warnings=self.warnings)
+
+    def details(self) -> tuple[Section, ...]:
+        sections = [self._grid_section()] if len(self) else []  # an empty set prints it
+        if len(self) > 1:
+            meaning = (
+                "full counts a coefficient as 0 in a model that lacks it; conditional averages "
+                "over the models that have it. Their standard errors include the spread between "
+                "models."
+            )
+            averaged = "Averaged over the models", (meaning,), self.averaged_coefficients
+            sections.append(Section(*averaged, chapter="Coefficients"))
+        model = self.model(0) if len(self) else self.forest.best_model()
+        facts, coefficients = model.summary().body
+        name = "The first plausible model" if len(self) else "The best model, not plausible"
+        lines = (facts.lines[-1], *coefficients.lines, *model.warnings)
+        return (
+            *sections,
+            Section(
+                f"{name}, with 95% intervals", lines, coefficients.table, chapter="Coefficients"
+            ),
+            Section("Steps", table=self.forest.steps, chapter="The search"),
+        )
+
+    def search_tables(self) -> SearchTables:
+        tables = self.forest.featuring("Plausible models", self.positions, self.weights)
+        return tables._replace(margin=self.Delta, advice="" if len(self) else self.advice())
+
+    def judged(self) -> tuple[Predictor, tuple[str, ...]]:
+        if len(self):
+            return self, ("These are the weighted mean predictions of the plausible models.",)
+        note = "No model is plausible, so these are of the model with the best score."
+        return self.forest.best_model(), (note,)
 
     @property
-    def _training(self) -> Training | None:
-        return self.forest.training
+    def _rule(self) -> dict[str, Any]:
+        return {"Delta": self.Delta, "tau": self.tau}
 
     def _require_models(self) -> None:
         if not len(self):
             raise ValueError(self.advice())
-
-    def _fitted(self) -> list[Model]:
-        self._require_models()
-        return self.forest.fitted(self.positions)
-
-    def _holdings(self) -> tuple[Integers, np.ndarray]:
-        """The terms in use, and whether each model (rows) holds each of them."""
-        forced = np.array(self.schema.forced, dtype=np.intp)
-        sets = [np.concatenate((self.forest.terms(at), forced)) for at in self.positions]
-        terms = np.unique(np.concatenate([forced[:0], *sets]))
-        held = np.zeros((len(self), len(terms)), dtype=bool)
-        for row, own in zip(held, sets, strict=True):
-            row[np.searchsorted(terms, own)] = True
-        return terms, held
 
     def _for_saving(self) -> Self:
         return replace(self, forest=self.forest.without_rows(self.refilter(tau=0).positions))
@@ -199,7 +205,7 @@ class PlausibleModels(Predictor, SearchPlots):
     def _is_consistent(self) -> bool:
         pi = self.term_stability
         return (
-            are_positions(self.positions, len(self.forest))
-            and self.weights.shape == self.mean_stability.shape == self.positions.shape
+            super()._is_consistent()
+            and self.mean_stability.shape == self.positions.shape
             and (pi is None or pi.shape == (len(self.schema.term_names),))
         )

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,23 +11,28 @@ from beamstep import _core
 from beamstep.execution import Execution
 from beamstep.inputs import Design, Schema
 from beamstep.results import labels
-from beamstep.results.base import Floats, Integers, Result, table
-from beamstep.results.path import Origin, Path, slopes_of_all_columns
-from beamstep.results.plotting import Plot
+from beamstep.results.base import (
+    Floats,
+    Integers,
+    Plot,
+    Result,
+    forward,
+    pd,
+    table,
+)
+from beamstep.results.path import Origin, Path
 from beamstep.results.prediction import Mixture, Predictor
 from beamstep.results.printing import Printout, Section, counted
 
-if TYPE_CHECKING:
-    import pandas as pd
 
-
-@dataclass(frozen=True, eq=False, repr=False)
 class PooledBeam(Result):
-    """A candidate predictor for each size and ridge penalty, yet to be weighted."""
+    """A candidate for each size and ridge penalty, from `pooled_beam`. `len()` counts them."""
 
     # The beams, then ridge on all terms if it was fitted: apart, since only that uses every column.
     paths: tuple[Path, ...]
     shares: tuple[Floats, ...]  # candidates x a path's columns: the weight of members that hold it
+
+    settings = forward("origin.settings")
 
     def __len__(self) -> int:
         return sum(map(len, self.paths))
@@ -48,20 +52,26 @@ class PooledBeam(Result):
 
     @property
     def intercept(self) -> Floats:
+        """By candidate."""
         return np.concatenate([path.intercept for path in self.paths])
 
     @table
     def parameters(self) -> pd.DataFrame:
-        """Each candidate's size and penalty, and whether it is the ridge on all terms."""
-        import pandas as pd
-
+        """Each candidate's `size` and `penalty`, and whether it is the ridge on `all_terms`."""
         frame = pd.concat([path.parameters for path in self.paths], ignore_index=True)
         return frame.assign(all_terms=frame.index >= len(self.paths[0]))
 
     def select(
         self, X: Any, y: Any = None, *, weights: Any = None, offset: Any = None
     ) -> PooledModel:
-        """Weight the candidates by their errors on these validation rows."""
+        """Pool the candidates into one predictor, by their errors on validation rows.
+
+        Args:
+            X: The validation rows.
+            y: Their response, unless it is a column of X.
+            weights: Their weights.
+            offset: Their offset.
+        """
         held_out = self.schema.held_out(X, y, offset, weights)
         if held_out.weights is not None:
             held_out = held_out.take_rows(held_out.weights > 0)
@@ -105,28 +115,33 @@ class PooledBeam(Result):
         return PooledModel(self, (posterior + stacked) / 2, source)
 
     def summary(self) -> Printout:
+        """Return what printing this result shows: text or, in a notebook, HTML."""
         advice = f"{counted(len(self), 'candidate')}. Pool them with select(X_val, y_val)."
-        return Printout((Section(self.origin.method, (*self.origin.facts(self.schema), advice)),))
+        return Printout(Section(self.origin.method, (*self.origin.facts(self.schema), advice)))
 
     def _is_consistent(self) -> bool:
         return len(self.paths) in (1, 2) and all(
             path.schema is self.schema
-            and path.schema.family == "gaussian"
+            and path.schema.traits.least_squares
             and list(path.tuning) == ["size", "penalty"]
             and shares.shape == (len(path), len(path.columns))
             for path, shares in zip(self.paths, self.shares, strict=True)
         )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class PooledModel(Predictor):
-    """The weighted mean of a pooled beam's candidates."""
+    """The weighted mean of a pooled beam's candidates. Few of its coefficients are exactly 0.
+
+    Attributes:
+        beam: The candidates that were pooled.
+    """
 
     beam: PooledBeam
     weights: Floats  # by candidate; they sum to 1
     source: str  # the rows that gave the weights
 
     plot_inclusion = Plot()
+    settings = forward("beam.settings")
 
     @property
     def schema(self) -> Schema:
@@ -142,16 +157,6 @@ class PooledModel(Predictor):
         parts = Mixture.of(self.schema, members, np.ones(len(members)))
         return Mixture(self.schema, parts.columns, parts.mean_coefficients[None], np.ones(1))
 
-    @property
-    def coef(self) -> Any:
-        """A Series over all columns."""
-        mixture = self.mixture
-        return slopes_of_all_columns(self.schema, mixture.columns, mixture.mean_coefficients)
-
-    @property
-    def intercept(self) -> Any:
-        return labels.named_intercept(self.schema, self.mixture.mean_coefficients)
-
     @cached_property
     def column_inclusion(self) -> Floats:
         """For each column, the total weight of the pooled models that hold it."""
@@ -165,9 +170,10 @@ class PooledModel(Predictor):
 
     @table
     def inclusion(self) -> pd.Series:
-        """The same by term, highest first."""
-        import pandas as pd
+        """For each term, the total weight of the pooled models that hold it; highest first.
 
+        Ridge on all terms counts for every term. It is not a probability or an error rate.
+        """
         by_term = np.zeros(len(self.schema.term_names))
         np.maximum.at(by_term, self.schema.term_of_column, self.column_inclusion)
         named = pd.Series(by_term, index=self.schema.term_names, name="inclusion")
@@ -181,12 +187,11 @@ class PooledModel(Predictor):
     @property
     def variables(self) -> tuple[str, ...]:
         """The terms whose inclusion weight is at least a half. Predictions use the others too."""
-        terms = self.schema.term_of_column[self.selected_columns]
-        return labels.term_names(self.schema, terms.tolist())
+        return labels.terms_of_columns(self.schema, self.selected_columns)
 
     @table
     def candidates(self) -> pd.DataFrame:
-        """Every candidate's parameters and weight."""
+        """Every candidate's parameters and `weight`."""
         return self.beam.parameters.assign(weight=self.weights)
 
     @property
@@ -196,6 +201,7 @@ class PooledModel(Predictor):
         return float(self.weights @ sizes)
 
     def summary(self) -> Printout:
+        """Return what printing this result shows: text or, in a notebook, HTML."""
         origin, columns = self.beam.origin, self.mixture.columns
         lines = [
             *origin.facts(self.schema),
@@ -209,9 +215,11 @@ class PooledModel(Predictor):
         }
         frame = labels.coefficient_table(self.schema, columns, values)
         frame = frame.sort_values("inclusion", ascending=False, kind="stable")
-        return Printout(
-            (Section(origin.method, tuple(lines)), Section("Coefficients", table=frame))
-        )
+        return Printout(Section(origin.method, tuple(lines)), Section("Coefficients", table=frame))
+
+    def inclusion_table(self) -> pd.DataFrame:
+        frame = labels.free_terms(self.schema, self.inclusion).to_frame()
+        return frame.assign(selected=frame.index.isin(self.variables))
 
     @property
     def _path_weights(self) -> list[Floats]:

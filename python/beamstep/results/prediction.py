@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,15 +10,21 @@ import numpy as np
 from beamstep import _core, metrics
 from beamstep.inputs import Schema
 from beamstep.inputs.arguments import check_number
-from beamstep.results.base import Floats, Frozen, Integers, Result
-from beamstep.results.plotting import Plot
+from beamstep.results import labels
+from beamstep.results.base import (
+    Floats,
+    Frozen,
+    Integers,
+    Plot,
+    Result,
+    are_positions,
+    pd,
+)
+from beamstep.results.diagnostics import Outcome, outcomes
+from beamstep.results.labels import predictor_count
 from beamstep.results.training import Rows, Training, training_rows
 
-if TYPE_CHECKING:
-    import pandas as pd
 
-
-@dataclass(frozen=True, eq=False, repr=False)
 class Mixture(Frozen):
     """Weighted coefficient sets over the same columns. It predicts the mean of their means."""
 
@@ -49,18 +54,18 @@ class Mixture(Frozen):
     def means(self, x: Floats, offset: Floats | None = None) -> Floats:
         """Predictions for encoded rows, whose columns are `self.columns`."""
         x = np.asfortranarray(x)  # BLAS rounds differently in each layout
-        family = self.schema.family
-        if family == "gaussian":
+        family = self.schema.traits
+        if family.least_squares:
             return _linear(self.mean_coefficients, x, offset)[:, 0]
         means = sum(
-            weight * _core.inverse_link(family, _linear(member, x, offset))
+            weight * _core.inverse_link(family.name, _linear(member, x, offset))
             for weight, member in zip(self.weights, self.coefficients, strict=True)
             if weight > 0
         )
         assert isinstance(means, np.ndarray)
-        if family in ("binomial", "multinomial"):
+        if family.has_classes:
             means = np.minimum(means, 1)  # the weights' sum may round above 1
-        return means if family == "multinomial" else means[:, 0]
+        return means[:, 0] if means.shape[1] == 1 else means
 
     def _is_consistent(self) -> bool:
         shape = (len(self.weights), 1 + len(self.columns), predictor_count(self.schema))
@@ -69,59 +74,117 @@ class Mixture(Frozen):
         )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Predictor(Result):
-    """A result that predicts. Subclasses define `mixture`, and `_training` if they hold rows."""
+    """What every result that predicts can do."""
 
     plot_residuals = Plot()
     plot_roc = Plot()
     plot_calibration = Plot()
 
-    @property
-    def mixture(self) -> Mixture:
-        raise NotImplementedError
+    if TYPE_CHECKING:
+
+        @property
+        def schema(self) -> Schema: ...
+        @property
+        def mixture(self) -> Mixture: ...
 
     @property
     def _training(self) -> Training | None:
         return None
 
     @property
+    def _coefficients(self) -> tuple[Integers, Floats]:
+        """The columns in use, and their (1 + columns) x predictors coefficients."""
+        mixture = self.mixture
+        return mixture.columns, mixture.mean_coefficients
+
+    @property
+    def coef(self) -> Any:
+        """A Series over all columns, 0 where unused; for multinomial a DataFrame by class.
+
+        Of several models it is the weighted mean. Only for gaussian does that give `predict`.
+        """
+        columns, values = self._coefficients
+        slopes = np.zeros((len(self.schema.column_names), values.shape[1]))
+        slopes[columns] = values[1:]
+        return labels.named_slopes(self.schema, np.arange(len(slopes)), slopes)
+
+    @property
+    def intercept(self) -> Any:
+        """A number; for multinomial a Series by class. Cox's centres the risk at the mean row."""
+        values, classes = self._coefficients[1][0], labels.later_classes(self.schema)
+        return pd.Series(values, classes, name="intercept", copy=True) if classes else values.item()
+
+    @property
+    def classes(self) -> tuple[Any, ...] | None:
+        """The labels of y, the reference first, so that a binomial's event is the second."""
+        return self.schema.classes
+
+    @property
     def holds_rows(self) -> bool:
         """Whether it has its training rows, and so can give training metrics and plots."""
-        return self._training is not None and self._training.summary is None
+        return self._training is not None and self._training.holds_rows
 
     def predict(self, X: Any, *, offset: Any = None) -> Floats:
-        """Predicted means for new rows, whose columns are matched by name.
+        """Predict the means of new rows.
 
-        binomial: the probability of the event. multinomial: rows x classes probabilities.
-        cox: the risk relative to the mean training row.
+        Args:
+            X: The rows. A frame's columns are matched by name.
+            offset: Their offset, if the model was fitted with one.
+
+        Returns:
+            A mean for each row. For binomial it is the probability of the event, for multinomial
+            rows x classes probabilities, and for cox the risk relative to the mean training row.
         """
         mixture = self.mixture
         return mixture.means(*mixture.schema.encode(X, offset, mixture.columns))
 
     def predict_class(self, X: Any, *, cutoff: float | None = None, offset: Any = None) -> Any:
-        """Class labels: the most probable, or the event at probability >= cutoff (0.5)."""
-        schema = self.mixture.schema
-        if schema.classes is None or schema.family not in ("binomial", "multinomial"):
-            raise ValueError(f"The {schema.family} family has no classes. Use predict.")
-        labels, probability = np.asarray(schema.classes), self.predict(X, offset=offset)
-        if schema.family == "binomial":
+        """Predict the classes of new rows.
+
+        Args:
+            X: The rows, as for `predict`.
+            cutoff: For binomial, the least probability at which the event is predicted (0.5).
+            offset: As for `predict`.
+
+        Returns:
+            An array of labels. For multinomial each is the most probable class.
+        """
+        if self.classes is None:
+            raise ValueError(f"The {self.schema.family} family has no classes. Use predict.")
+        classes, probability = np.asarray(self.classes), self.predict(X, offset=offset)
+        if probability.ndim == 1:
             cutoff = 0.5 if cutoff is None else check_cutoff(cutoff)
-            return labels[(probability >= cutoff).astype(np.intp)]
+            return classes[(probability >= cutoff).astype(np.intp)]
         if cutoff is not None:
             raise ValueError("cutoff applies only to the binomial family. Leave it out.")
-        return labels[probability.argmax(axis=1)]
+        return classes[probability.argmax(axis=1)]
 
     def evaluate(
         self, X: Any = None, y: Any = None, *, weights: Any = None, offset: Any = None
     ) -> pd.Series:
-        """The family's usual metrics, named "held-out" if X is given and "training" if not."""
-        import pandas as pd
+        """Measure the predictions by the family's usual metrics.
 
-        mixture = self.mixture
+        Args:
+            X: Held-out rows. By default the training rows are used, which flatter the model.
+            y: Their response, unless it is a column of X.
+            weights: Their weights.
+            offset: Their offset.
+
+        Returns:
+            The metrics, in a Series that is named "held-out" or "training".
+        """
         observed, predicted = self.observed_and_predicted(X, y, weights=weights, offset=offset)
-        values = mixture.schema.traits.metrics(observed, predicted, mixture.theta)
+        values = self.schema.traits.metrics(observed, predicted, self.mixture.theta)
         return pd.Series(values, name="training" if X is None else "held-out")
+
+    def outcomes(self, X: Any = None, y: Any = None, **per_row: Any) -> list[Outcome]:
+        observed, predicted = self.observed_and_predicted(X, y, **per_row)
+        return outcomes(self.schema, observed, predicted, self.mixture.theta)
+
+    def judged(self) -> tuple[Predictor, tuple[str, ...]]:
+        """What a report evaluates, and sentences on it."""
+        return self, ()
 
     def observed_and_predicted(
         self, X: Any = None, y: Any = None, *, weights: Any = None, offset: Any = None
@@ -149,16 +212,6 @@ def spread(members: Sequence[tuple[Integers, Floats]], columns: Integers) -> Flo
     for row, (own, own_values) in zip(values, members, strict=True):
         row[0], row[1 + columns.searchsorted(own)] = own_values[0], own_values[1:]
     return values
-
-
-def predictor_count(schema: Schema) -> int:
-    return len(schema.classes or ()) - 1 if schema.family == "multinomial" else 1
-
-
-def are_positions(values: Integers, length: int) -> bool:
-    """Whether `values` is a vector that can index a sequence of this length."""
-    is_index = values.ndim == 1 and values.dtype.kind == "i"
-    return is_index and bool(np.all((values >= 0) & (values < length)))
 
 
 def _linear(coefficients: Floats, x: Floats, offset: Floats | None) -> Floats:

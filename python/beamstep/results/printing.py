@@ -21,6 +21,7 @@ class Section:
     lines: tuple[str, ...] = ()
     table: pd.DataFrame | None = None
     rows: int = _MOST_ROWS
+    chapter: str = "Results"  # where a report puts it
 
     def _shown(self) -> tuple[pd.DataFrame | None, tuple[str, ...]]:
         """The table as it is printed, and a note of what was left out."""
@@ -31,11 +32,12 @@ class Section:
         return shown, (f"... and {hidden:,} more",) if hidden > 0 else ()
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Printout:
     """What `summary()` returns: print it, or leave it last in a notebook cell."""
 
-    sections: tuple[Section, ...]
+    def __init__(self, *sections: Section, warnings: tuple[str, ...] = ()) -> None:
+        self.body, self.warnings = sections, warnings
+        self.sections = (*sections, Section("Warnings", warnings)) if warnings else sections
 
     def __repr__(self) -> str:
         blocks = []

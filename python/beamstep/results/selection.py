@@ -7,34 +7,38 @@ general (Meinshausen and Buehlmann 2010), and less under unimodality (Shah and S
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from beamstep.inputs.arguments import check_choice, check_number
-from beamstep.results.base import Floats, Result
+from beamstep.results.base import (
+    Floats,
+    Result,
+    pd,
+)
 from beamstep.results.printing import Printout, Section, counted
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _BOUND_COLUMNS = {"none": "bound", "unimodal": "unimodal_bound"}
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Selection(Result):
-    """The terms selected in at least a share `threshold` of the draws, most frequent first."""
+    """Terms selected within a bound on false selections, from `Stability.select`.
+
+    Attributes:
+        variables: The selected terms, the most frequent first.
+        frequencies: The share of the draws that selected each.
+        threshold: The frequency that they all reach.
+        bound: On the expected number of false selections; at most the one asked for.
+        assumption: What the bound assumes: "none" or "unimodal".
+    """
 
     variables: tuple[str, ...]
     frequencies: Floats
     threshold: float
-    bound: float  # on the expected number of false selections; at most the one asked for
+    bound: float
     assumption: str
 
     def summary(self) -> Printout:
-        import pandas as pd
-
+        """Return what printing this result shows: text or, in a notebook, HTML."""
         lines = (
             f"{counted(len(self.variables), 'term')} selected in at least {self.threshold:.1%} "
             "of the draws.",
@@ -42,13 +46,11 @@ class Selection(Result):
             f"(assumption={self.assumption!r}, with exchangeable noise terms).",
         )
         frame = pd.DataFrame({"frequency": self.frequencies}, index=list(self.variables))
-        return Printout((Section("Selected terms", lines, frame),))
+        return Printout(Section("Selected terms", lines, frame))
 
 
 def false_selection_bounds(frequency: pd.Series, pairs: int) -> pd.DataFrame:
     """A row for each frequency above 1/2 that the draws can give. No bound is infinity."""
-    import pandas as pd
-
     thresholds = np.arange(pairs + 1, 2 * pairs + 1) / (2 * pairs)
     ascending = np.sort(frequency.to_numpy())
     share = ascending.mean() if len(ascending) else 0.0  # q / p

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,31 +12,40 @@ from beamstep import _core
 from beamstep.inputs import Design, Schema
 from beamstep.inputs.draws import Draws
 from beamstep.results import labels
-from beamstep.results.base import Floats, Integers, Result, table
-from beamstep.results.notes import perfect_fit, warning_sections
-from beamstep.results.plotting import Plot
-from beamstep.results.prediction import are_positions
+from beamstep.results.base import (
+    Floats,
+    Integers,
+    Plot,
+    Result,
+    are_positions,
+    pd,
+    table,
+)
 from beamstep.results.printing import Printout, Section, counted, listed
 from beamstep.results.selection import Selection, false_selection_bounds, select_at_bound
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # The scores sum to at most K, so at most 10 K terms reach this one.
 _LEAST_PAIRED_SCORE = 0.1
 _NOTABLE_CORRELATION = -0.4
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Stability(Result):
-    """`scores` and `errors` are by term number; `pi` and `standard_error` by name."""
+    """How often each term is chosen over draws of the rows, from `stability`.
+
+    Attributes:
+        n_perfect: The draws with a model that fits exactly or separates the classes.
+        n_rows: The rows used.
+        n_dropped: The rows that were dropped for missing values.
+        settings: The arguments of the search and of the draws, by name.
+        warnings: The warnings that were raised.
+    """
 
     schema: Schema
-    scores: Floats
+    scores: Floats  # `pi` by term number
     errors: Floats
     deepest: tuple[Integers, ...]  # by draw: its deepest frontier, models x terms, best first
     reasons: tuple[str, ...]  # by draw: why it failed, or ""
-    n_perfect: int  # draws whose forest holds an exact fit or a separated model
+    n_perfect: int
     n_rows: int
     n_dropped: int
     settings: dict[str, Any]
@@ -63,7 +71,10 @@ class Stability(Result):
                 "are left out, which can bias the stability scores. strata may prevent this."
             )
         if any(perfect):
-            notes.append(perfect_draws_note(schema.family, sum(perfect), len(found)))
+            notes.append(
+                f"In {sum(perfect)} of {len(found)} draws a model {schema.traits.perfect_fit}. It "
+                "ends its path, and its terms count toward the stability scores."
+            )
         terms = len(schema.term_names)
         scores, errors = _core.score_draws(found, terms, schema.forced, draws.resampling)
         return cls(
@@ -86,6 +97,7 @@ class Stability(Result):
 
     @property
     def n_successful(self) -> int:
+        """The draws that did not fail."""
         return self.reasons.count("")
 
     @property
@@ -106,9 +118,7 @@ class Stability(Result):
 
     @table
     def failures(self) -> pd.DataFrame:
-        """The number and the reason of each failed draw."""
-        import pandas as pd
-
+        """The number (`draw`) and the `reason` of each failed draw."""
         failed = [(draw, reason) for draw, reason in enumerate(self.reasons) if reason]
         return pd.DataFrame(failed, columns=["draw", "reason"])
 
@@ -120,8 +130,6 @@ class Stability(Result):
         `correlation` is that of holding the two terms: -1 if a model always has just one.
         Listed are the pairs with a negative one, among terms that score at least 0.1.
         """
-        import pandas as pd
-
         terms = np.flatnonzero((self.scores >= _LEAST_PAIRED_SCORE) & (self.scores < 1 - 1e-9))
         first, second = np.triu_indices(len(terms), 1)
         both = self._joint_shares(terms)[first, second]
@@ -151,23 +159,32 @@ class Stability(Result):
     @table
     def selection_frequency(self) -> pd.Series:
         """The share of all draws whose selected set holds each candidate term, highest first."""
-        import pandas as pd
-
         counts = np.bincount(np.concatenate(self._selected()), minlength=len(self.scores))
         shares = pd.Series(
             counts / self.n_requested, index=self.schema.term_names, name="frequency"
         )
-        fixed = shares.index[[*self.schema.forced, *self.schema.excluded]]
-        return shares.drop(fixed).sort_values(ascending=False, kind="stable")
+        return labels.free_terms(self.schema, shares).sort_values(ascending=False, kind="stable")
 
     def false_selection_bounds(self) -> pd.DataFrame:
-        """For complementary pairs: by threshold, the terms selected and both bounds."""
+        """Tabulate the bounds on the expected number of false selections.
+
+        Returns:
+            `n_selected`, `bound` and `unimodal_bound`, by threshold.
+
+        Raises:
+            ValueError: If the draws were not complementary pairs.
+        """
         return false_selection_bounds(self.selection_frequency, self._pairs())
 
     def select(self, false_selections: float = 1.0, *, assumption: str = "none") -> Selection:
-        """For complementary pairs: the most terms at this bound on expected false selections.
+        """Select the most terms that a bound on false selections allows.
 
-        `assumption` is "none" (Meinshausen and Buehlmann) or "unimodal" (Shah and Samworth).
+        Args:
+            false_selections: The most false selections to expect.
+            assumption: "none" (Meinshausen and Buehlmann) or "unimodal" (Shah and Samworth).
+
+        Raises:
+            ValueError: If the draws were not complementary pairs, or no threshold gives the bound.
         """
         frequency = self.selection_frequency
         return select_at_bound(frequency, self._pairs(), false_selections, assumption)
@@ -184,22 +201,26 @@ class Stability(Result):
         )
         scores = self.pi.to_frame().assign(standard_error=self.standard_error).round(3)
         scores = scores.drop([self.schema.term_names[term] for term in self.schema.excluded])
-        sections = [Section("Stability", lines, scores, rows=15)]
+        sections = [Section("Stability", lines, scores, 15, "Stability")]
         pairs = self.substitutes
         beyond_chance = -3 / self.n_successful**0.5
         pairs = pairs[pairs["correlation"] <= min(_NOTABLE_CORRELATION, beyond_chance)].round(3)
         if len(pairs):
             shown = pairs[["first", "second", "pi_first", "pi_second", "either", "both"]]
-            sections.append(Section("Terms that stand in for each other", (), shown, rows=5))
+            sections.append(
+                Section("Terms that stand in for each other", (), shown, 5, "Stability")
+            )
         return tuple(sections)
 
     def summary(self) -> Printout:
+        """Return what printing this result shows: text or, in a notebook, HTML."""
         data = Section("Data", labels.describe_data(self.schema, self.n_rows, self.n_dropped))
-        return Printout((data, *self.sections(), *warning_sections(self.warnings)))
+        return Printout(data, *self.sections(), warnings=self.warnings)
+
+    def stability_table(self) -> pd.DataFrame:
+        return labels.free_terms(self.schema, pd.concat([self.pi, self.standard_error], axis=1))
 
     def _by_name(self, values: Floats, name: str) -> pd.Series:
-        import pandas as pd
-
         order = np.argsort(-self.scores, kind="stable")
         return pd.Series(values[order], [self.schema.term_names[at] for at in order], name=name)
 
@@ -234,13 +255,6 @@ class Stability(Result):
             and self.n_successful > 0
             and all(each.ndim == 2 and are_positions(each.ravel(), terms) for each in self.deepest)
         )
-
-
-def perfect_draws_note(family: str, perfect: int, draws: int) -> str:
-    return (
-        f"In {perfect} of {draws} draws a model {perfect_fit(family)}. It ends its path, and its "
-        "terms count toward the stability scores."
-    )
 
 
 def _tally(reasons: Sequence[str]) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from beamstep.inputs import Design, Schema
 from beamstep.metrics import Observed
 from beamstep.results.base import Floats, Frozen, Integers
 
+_QUIETLY = Execution(n_jobs=1, progress=False)
 
-@dataclass(frozen=True, eq=False, repr=False)
+
 class Training(Frozen):
     """`x` holds only `columns` of the design. A summary stands in for rows that were never held.
 
@@ -45,6 +46,10 @@ class Training(Frozen):
         event, weights, offset = map(_copy, (design.event, design.weights, design.offset))
         return cls(columns, x, design.y.copy(), event, weights, offset, design.summary, execution)
 
+    @property
+    def holds_rows(self) -> bool:
+        return self.summary is None
+
     def fit_each(self, schema: Schema, term_sets: Sequence[Integers]) -> "list[_core.Fit]":
         """Fit each set of terms. Terms and columns are numbered as in the whole design."""
         kept, renumbered = np.unique(schema.term_of_column[self.columns], return_inverse=True)
@@ -68,6 +73,26 @@ class Training(Frozen):
         return fits
 
 
+class Borrowed(Training):
+    """The user's own arrays, for a search that a copy of the rows would slow by much.
+
+    They may have changed since, so a fit from them must be checked. No pickle holds them.
+    """
+
+    holds_rows = False
+
+    @classmethod
+    def of(cls, design: Design) -> Self:
+        rows = design.x, design.y, design.event, design.weights, design.offset
+        return cls(np.arange(len(design.schema.column_names)), *rows, design.summary, _QUIETLY)
+
+    def __post_init__(self) -> None:
+        """The arrays stay writeable."""
+
+    def __reduce__(self) -> Any:
+        return type(None), ()
+
+
 @dataclass(frozen=True)
 class Rows:
     """Encoded rows to predict and to compare with: `x` has just the columns of a predictor."""
@@ -79,7 +104,7 @@ class Rows:
 
 def training_rows(training: Training | None, columns: Integers) -> Rows:
     """The given design columns of the training rows."""
-    if training is None or training.summary is not None:
+    if training is None or not training.holds_rows:
         raise ValueError(
             "This result holds no training rows: a path or a pooled beam keeps none, nor does a "
             "result that was loaded from a file or computed in chunks. Give X and y where the call "

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
-from beamstep.inputs import Schema
-from beamstep.results.base import Result, table
-from beamstep.results.prediction import Mixture, Predictor
+from beamstep.results.base import (
+    Result,
+    forward,
+    pd,
+    table,
+)
+from beamstep.results.prediction import Predictor
 from beamstep.results.printing import Printout, Section
-from beamstep.results.training import Training
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class CrossValidated(Predictor):
     """What `cross_validate` gives for a method that has no size or penalty to choose.
 
@@ -34,13 +30,10 @@ class CrossValidated(Predictor):
     standard_error: float
     source: str
 
-    @property
-    def schema(self) -> Schema:
-        return self.mixture.schema
-
-    @property
-    def mixture(self) -> Mixture:
-        return self.predictor.mixture
+    schema = forward("predictor.schema")
+    mixture = forward("predictor.mixture")
+    details = forward("result.details")
+    _training = forward("predictor._training")
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -50,17 +43,13 @@ class CrossValidated(Predictor):
     @table
     def errors(self) -> pd.DataFrame:
         """`error` and `standard_error` in one row, to set beside a `Candidate`'s."""
-        import pandas as pd
-
         return pd.DataFrame({"error": [self.error], "standard_error": [self.standard_error]})
 
     def summary(self) -> Printout:
+        """Return what printing this result shows: text or, in a notebook, HTML."""
         line = (
             f"Repeated on {self.source}, the method's {self.schema.traits.loss_name} is "
             f"{self.error:.4g}, with standard error {self.standard_error:.2g}."
         )
-        return Printout((Section("Cross-validation", (line,)), *self.result.summary().sections))
-
-    @property
-    def _training(self) -> Training | None:
-        return self.predictor._training
+        body = self.result.summary().body
+        return Printout(Section("Cross-validation", (line,)), *body, warnings=self.warnings)

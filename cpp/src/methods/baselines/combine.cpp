@@ -20,24 +20,25 @@ std::vector<double> weigh(Span<Model> members, Combination combination) {
   return scores;
 }
 
-Coefficients average(Span<Model> members, const std::vector<double>& weights) {
-  const int predictors = members[0].coefficients.predictors;
-  for (const Model& member : members) {
-    const auto& [columns, own_predictors, values, shrunk] = member.coefficients;
+}  // namespace
+
+Coefficients weighted_mean(const std::vector<Coefficients>& members,
+                           const std::vector<double>& weights) {
+  detail::require(!members.empty() && members.size() == weights.size(),
+                  "give a weight for each member");
+  const int predictors = members[0].predictors;
+  for (const auto& [columns, own_predictors, values, shrunk] : members) {
     detail::require(predictors >= 1 && own_predictors == predictors &&
                         values.size() == (columns.size() + 1) * predictors &&
                         std::all_of(columns.begin(), columns.end(), [](int j) { return j >= 0; }),
                     "only models with coefficients, from beam_search or best_subset, combine");
   }
   detail::CoefficientSum sum(predictors);
-  for (int i = 0; i < members.size(); ++i) {
-    const Coefficients& coefficients = members[i].coefficients;
-    if (weights[i] > 0) sum.add(coefficients.columns, coefficients.values.data(), weights[i]);
+  for (int i = 0; i < count_of(members); ++i) {
+    if (weights[i] > 0) sum.add(members[i].columns, members[i].values.data(), weights[i]);
   }
   return sum.total();
 }
-
-}  // namespace
 
 std::vector<Combined> combine_beam(const Forest& beam, Combination combination) {
   const std::vector<Model>& models = beam.models;
@@ -48,7 +49,9 @@ std::vector<Combined> combine_beam(const Forest& beam, Combination combination) 
     }
     const Span<Model> members(&models[first], last - first);
     std::vector<double> weights = weigh(members, combination);
-    Coefficients mean = average(members, weights);
+    std::vector<Coefficients> parts;
+    for (const Model& member : members) parts.push_back(member.coefficients);
+    Coefficients mean = weighted_mean(parts, weights);
     sizes.push_back({first, std::move(weights), std::move(mean)});
   }
   return sizes;

@@ -4,10 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from os.path import commonprefix
 from textwrap import fill
+from typing import Any
 
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from beamstep.results.tables import SearchTables
 
 # Hues that stay apart under the common kinds of colour blindness.
 BLUE, ORANGE, GREY, PALE, INK = "#0072b2", "#d55e00", "#a9b0b8", "#eef1f4", "#3d444d"
@@ -27,7 +30,20 @@ class Sheet(Axes):
         return sheet
 
 
-def canvas(ax: Axes | None, title: str, width: float = 5.0, height: float = 3.6) -> Axes:
+def ask(result: object, table: str, wanted: str) -> Any:
+    """The method by which a result gives a plot's table. `wanted` says which results have it."""
+    if not hasattr(result, table):
+        raise TypeError(f"This plot needs {wanted}, not a {type(result).__name__}.")
+    return getattr(result, table)
+
+
+def search_tables(result: object) -> SearchTables:
+    wanted = "the result of a search, such as multipath_aic or beam_search"
+    tables: SearchTables = ask(result, "search_tables", wanted)()
+    return tables
+
+
+def start(ax: Axes | None, title: str, width: float = 5.0, height: float = 3.6) -> Axes:
     """The axes to draw on. Without `ax`, they fill a new pyplot figure of this size in inches."""
     if ax is None:
         from matplotlib import pyplot
@@ -44,7 +60,7 @@ def canvas(ax: Axes | None, title: str, width: float = 5.0, height: float = 3.6)
 
 
 def usable_width(ax: Axes | None, width: float) -> float:
-    """About how many inches wide the axes will be, if `canvas` is asked for this width."""
+    """About how many inches wide the axes will be, if `start` is asked for this width."""
     if isinstance(ax, Axes) and not isinstance(ax, Sheet):
         return ax.bbox.width / ax.figure.dpi
     return width - 0.2
@@ -52,7 +68,7 @@ def usable_width(ax: Axes | None, width: float) -> float:
 
 def nothing_to_draw(ax: Axes | None, title: str, reason: str) -> Axes:
     """Say why in place of the plot, so that a figure of several panels is still made."""
-    ax = canvas(ax, title, height=1.4)
+    ax = start(ax, title, height=1.4)
     ax.set_axis_off()
     ax.text(0, 0.9, fill(reason, 64), transform=ax.transAxes, va="top", size="small", color=INK)
     return ax

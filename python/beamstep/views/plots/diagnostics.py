@@ -6,28 +6,19 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from beamstep import metrics
+from beamstep.inputs import Schema
 from beamstep.inputs.arguments import check_integer
-from beamstep.results.prediction import Mixture, Predictor
+from beamstep.results.base import Result
+from beamstep.results.diagnostics import Outcome, calibration, residuals, roc_curve
 from beamstep.results.printing import counted
-from beamstep.views.plots.canvas import (
-    BLUE,
-    COLOURS,
-    GREY,
-    INK,
-    ORANGE,
-    canvas,
-    first_of,
-    inches,
-    literal,
-)
-from beamstep.views.plots.fit import Groups, Outcome, calibration, outcomes, roc_curve
-from beamstep.views.plots.sources import wrong_type
+from beamstep.views.plots import canvas
+from beamstep.views.plots.canvas import BLUE, COLOURS, GREY, INK, ORANGE, ask
 
 _MOST_POINTS = 5000
 
 
 def plot_residuals(
-    result: Predictor,
+    result: Result,
     X: Any = None,
     y: Any = None,
     *,
@@ -35,43 +26,42 @@ def plot_residuals(
     offset: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Residuals against predictions, with their means in groups, which should lie near zero.
+    """Draw residuals against predictions, with their means in groups, which should lie near zero.
 
     They are Pearson residuals for counts, martingale residuals for cox, and otherwise observed
     minus predicted (for multinomial, of every class). Of many rows, 5,000 evenly spread ones and
     the extremes are drawn; the means use all.
+
+    Args:
+        result: A result that predicts.
+        X: Held-out rows. By default the training rows are used.
+        y: Their response, unless it is a column of X.
+        weights: The rows' weights.
+        offset: Their offset.
+        ax: The axes to draw on and return; by default those of a new figure.
     """
-    mixture = _mixture(result)
-    parts, source = _outcomes(result, X, y, weights, offset)
-    observed, expected, prediction, row_weights = (
-        np.concatenate([getattr(part, name) for part in parts])
-        for name in ("observed", "expected", "prediction", "weights")
-    )
-    residuals, schema = observed - expected, mixture.schema
-    ax = canvas(ax, f"Residuals, {source}", 4.6, 3.6)
-    if schema.family in ("poisson", "negative_binomial"):
-        residuals /= np.sqrt(expected + expected**2 / mixture.theta)
-        ax.set(xlabel="Predicted count", ylabel="Pearson residual")
-    elif schema.family == "cox":
+    schema, parts, source = _outcomes(result, X, y, weights, offset)
+    rows, means = residuals(parts)
+    ax = canvas.start(ax, f"Residuals, {source}", 4.6, 3.6)
+    if schema.traits.is_survival:
         ax.set(xlabel="Log relative risk", ylabel="Martingale residual")
     else:
-        name = "probability" if schema.classes else literal([schema.response])[0]
-        ax.set(xlabel=f"Predicted {name}", ylabel="Observed - predicted")
+        name = "probability" if schema.classes else canvas.literal([schema.response])[0]
+        ax.set_xlabel(f"Predicted {'count' if schema.traits.response == 'count' else name}")
+        ax.set_ylabel("Pearson residual" if schema.traits.variance else "Observed - predicted")
 
-    drawn = np.arange(len(residuals))
+    prediction, residual = rows.to_numpy().T
+    drawn = np.arange(len(rows))
     if len(drawn) > _MOST_POINTS:
-        order = np.argsort(residuals)
+        order = np.argsort(residual)
         evenly = np.linspace(0, len(order) - 1, _MOST_POINTS).astype(np.intp)
         drawn = np.unique(np.r_[order[evenly], order[:100], order[-100:]])
     ax.axhline(0, color=INK, linewidth=0.8)
     few = len(drawn) <= 1000
     ax.scatter(
-        prediction[drawn], residuals[drawn], 14 if few else 5, BLUE, alpha=0.45, linewidths=0
+        prediction[drawn], residual[drawn], 14 if few else 5, BLUE, alpha=0.45, linewidths=0
     ).set_rasterized(not few)
-    whole = Outcome(None, observed, expected, prediction, row_weights)
-    groups = Groups.of(whole, int(np.clip(len(residuals) // 20, 1, 15)))
-    means = groups.mean(prediction), groups.mean(residuals)
-    line = ax.plot(*means, ".-", color=ORANGE, linewidth=1.4)
+    line = ax.plot(*means.to_numpy().T, ".-", color=ORANGE, linewidth=1.4)
     if np.ptp(prediction) == 0:
         ax.set(xlim=(prediction[0] - 1, prediction[0] + 1), xticks=prediction[:1])
     ax.set_ymargin(0.12)
@@ -80,7 +70,7 @@ def plot_residuals(
 
 
 def plot_roc(
-    result: Predictor,
+    result: Result,
     X: Any = None,
     y: Any = None,
     *,
@@ -88,14 +78,22 @@ def plot_roc(
     offset: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The ROC curve and its area. Multinomial has one for each class against the rest."""
-    schema = _mixture(result).schema
+    """Draw the ROC curve, with its area. Multinomial has one for each class against the rest.
+
+    Args:
+        result: A result that predicts classes.
+        X: Held-out rows. By default the training rows are used.
+        y: Their response, unless it is a column of X.
+        weights: The rows' weights.
+        offset: Their offset.
+        ax: The axes to draw on and return; by default those of a new figure.
+    """
+    schema, parts, source = _outcomes(result, X, y, weights, offset)
     if schema.classes is None:
         raise ValueError(
             f"An ROC curve needs classes, which the {schema.family} family does not have. Use "
             "plot_calibration or plot_residuals."
         )
-    parts, source = _outcomes(result, X, y, weights, offset)
     shown = _commonest([part for part in parts if np.ptp(part.observed) > 0])
     if not shown:
         raise ValueError("An ROC curve needs rows of two classes, and these rows have only one.")
@@ -105,13 +103,13 @@ def plot_roc(
         label = f"AUC {area:.3f}" + (f", {name}" if name else "")
         ax.plot(*roc_curve(part), color=colour, linewidth=1.6, label=label)
     ax.set(xlabel="1 - specificity", ylabel="Sensitivity", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    title = first_of(len(shown), len(parts), "classes")
+    title = canvas.first_of(len(shown), len(parts), "classes")
     ax.legend(loc="lower right", frameon=False, fontsize="small", title=title)
     return ax
 
 
 def plot_calibration(
-    result: Predictor,
+    result: Result,
     X: Any = None,
     y: Any = None,
     *,
@@ -120,54 +118,57 @@ def plot_calibration(
     offset: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The observed mean against the predicted one, with 95% intervals, in `bins` equal groups.
+    """Draw the observed mean against the predicted one in groups of rows, with 95% intervals.
 
     Multinomial has a curve for each class. Cox compares the chance of the event by the median
     event time, under the baseline hazard of the same rows, with the Kaplan-Meier estimate.
+
+    Args:
+        result: A result that predicts.
+        X: Held-out rows. By default the training rows are used.
+        y: Their response, unless it is a column of X.
+        bins: The number of groups, which have about equally many rows.
+        weights: The rows' weights.
+        offset: Their offset.
+        ax: The axes to draw on and return; by default those of a new figure.
     """
     bins = check_integer(bins, "bins", 1)
-    schema = _mixture(result).schema
-    parts, source = _outcomes(result, X, y, weights, offset)
+    schema, parts, source = _outcomes(result, X, y, weights, offset)
     shown = _commonest(parts)
     curves = [calibration(part, bins, schema.classes is not None) for part in shown]
-    horizon, names = curves[0].horizon, _class_labels(shown)
-    ax = _square(ax, f"Calibration, {source}", 0.6 + inches(names) if len(parts) > 1 else 0)
+    horizon, names = curves[0].attrs["horizon"], _class_labels(shown)
+    ax = _square(ax, f"Calibration, {source}", 0.6 + canvas.inches(names) if len(parts) > 1 else 0)
     for curve, name, colour in zip(curves, names, COLOURS, strict=False):
-        x = curve.predicted
-        ax.vlines(x, curve.lower, curve.upper, color=colour, linewidth=1, alpha=0.5)
-        ax.plot(x, curve.observed, "o-", color=colour, ms=4, linewidth=1.2, label=name)
+        x, observed, lower, upper = curve.to_numpy().T
+        ax.vlines(x, lower, upper, color=colour, linewidth=1, alpha=0.5)
+        ax.plot(x, observed, "o-", color=colour, ms=4, linewidth=1.2, label=name)
     if horizon is not None:
         ax.set(xlabel=f"Predicted risk by time {horizon:.4g}", ylabel="Kaplan-Meier estimate")
     elif schema.classes is None:
-        name = literal([schema.response])[0]
+        name = canvas.literal([schema.response])[0]
         ax.set(xlabel=f"Predicted {name}", ylabel=f"Observed {name}")
     else:
-        event = f" of {literal(schema.classes)[1]}" if schema.family == "binomial" else ""
+        event = f" of {canvas.literal(schema.classes)[1]}" if len(parts) == 1 else ""
         ax.set(xlabel=f"Predicted probability{event}", ylabel="Observed share")
     are_shares = schema.classes or horizon is not None
     ends = (-0.02, 1.02) if are_shares else (*ax.get_xlim(), *ax.get_ylim())
     ax.set(xlim=(min(ends), max(ends)), ylim=(min(ends), max(ends)))
     if len(parts) > 1:
-        title = first_of(len(shown), len(parts), "classes")
+        title = canvas.first_of(len(shown), len(parts), "classes")
         ax.legend(
             loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize="small", title=title
         )
     return ax
 
 
-def _mixture(result: Predictor) -> Mixture:
-    if not isinstance(result, Predictor):
-        raise wrong_type(result, "a result that predicts, such as a model or a chosen candidate")
-    return result.mixture
-
-
 def _outcomes(
-    result: Predictor, X: Any, y: Any, weights: Any, offset: Any
-) -> tuple[list[Outcome], str]:
+    result: Any, X: Any, y: Any, weights: Any, offset: Any
+) -> tuple[Schema, list[Outcome], str]:
     """The outcomes, and words that say which rows they are of."""
-    observed, predicted = result.observed_and_predicted(X, y, weights=weights, offset=offset)
-    parts = outcomes(result.mixture.schema, observed, predicted)
-    return parts, counted(len(parts[0].observed), "training row" if X is None else "held-out row")
+    wanted = "a result that predicts, such as a model or a chosen candidate"
+    parts = ask(result, "outcomes", wanted)(X, y, weights=weights, offset=offset)
+    source = counted(len(parts[0].observed), "training row" if X is None else "held-out row")
+    return result.schema, parts, source
 
 
 def _commonest(parts: list[Outcome]) -> list[Outcome]:
@@ -177,12 +178,12 @@ def _commonest(parts: list[Outcome]) -> list[Outcome]:
 
 
 def _class_labels(parts: list[Outcome]) -> list[str]:
-    return literal(("" if part.name is None else f"class {part.name}" for part in parts), 28)
+    return canvas.literal(("" if part.name is None else f"class {part.name}" for part in parts), 28)
 
 
 def _square(ax: Axes | None, title: str, legend_inches: float = 0) -> Axes:
     """Axes for equal limits, with their diagonal."""
-    ax = canvas(ax, title, 3.6 + legend_inches, 3.6)
+    ax = canvas.start(ax, title, 3.6 + legend_inches, 3.6)
     ax.set_box_aspect(1)
     ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1, transform=ax.transAxes)
     return ax

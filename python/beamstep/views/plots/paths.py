@@ -1,6 +1,5 @@
 """Scores, held-out errors and coefficients as models grow."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,63 +7,50 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
-from beamstep.inputs import Schema
 from beamstep.inputs.arguments import check_integer
-from beamstep.inputs.rows import check_finite
-from beamstep.inputs.tables import as_table
-from beamstep.results.base import Floats, Integers
-from beamstep.results.beam import Beam
-from beamstep.results.model import Model
-from beamstep.results.path import LOSS_NAMES, Candidate, Path
-from beamstep.results.prediction import spread
-from beamstep.results.training import training_rows
-from beamstep.views.plots.canvas import (
-    BLUE,
-    COLOURS,
-    GREY,
-    INK,
-    ORANGE,
-    PALE,
-    canvas,
-    inches,
-    literal,
-    nothing_to_draw,
-)
-from beamstep.views.plots.sources import Search, best_of_each_size, featured, size_label, wrong_type
+from beamstep.results.base import Floats, Integers, Result
+from beamstep.results.tables import Errors, Trace
+from beamstep.views.plots import canvas
+from beamstep.views.plots.canvas import BLUE, COLOURS, GREY, INK, ORANGE, PALE, ask
 
 # Score differences up to this are drawn to scale, and larger ones by their logarithm.
 _LINEAR_SCORES = 10
 _MOST_VECTOR_POINTS = 2000
 
 
-def plot_criterion(result: Search, *, ax: Axes | None = None) -> Axes:
-    """Each model's distance from the best score, by size. Beyond 10 the scale is logarithmic."""
-    models = featured(result)
-    forest, chosen = models.forest, models.chosen
-    name, sizes = forest.criterion.upper(), forest.sizes
-    gaps, best = forest.scores - forest.scores.min(), best_of_each_size(forest)
-    ax = canvas(ax, f"{name} by size")
+def plot_criterion(result: Result, *, ax: Axes | None = None) -> Axes:
+    """Draw each model's distance from the best score, by size. Beyond 10 it is logarithmic.
+
+    Args:
+        result: A search: a `MultiPathResult`, `PlausibleModels`, `Forest`, `Beam` or `Window`.
+        ax: The axes to draw on and return; by default those of a new figure.
+    """
+    search = canvas.search_tables(result)
+    name, models, chosen = search.criterion, search.models, search.chosen
+    sizes, gaps = models["size"].to_numpy(), models["gap"].to_numpy()
+    best = np.unique(sizes, return_index=True)[1]
+    ax = canvas.start(ax, f"{name} by size")
     ax.set_yscale("symlog", linthresh=_LINEAR_SCORES, linscale=1.5)
     highest = max(1.3 * gaps.max(), 4.5)
-    if models.margin is not None and models.margin < highest:
-        ax.axhspan(0, models.margin, color=PALE, label=f"Within {models.margin:.3g} of the best")
-    many = len(forest) > _MOST_VECTOR_POINTS
+    if search.margin < highest:
+        ax.axhspan(0, search.margin, color=PALE, label=f"Within {search.margin:.3g} of the best")
+    many = len(models) > _MOST_VECTOR_POINTS
     ax.plot(sizes, gaps, ".", color=GREY, ms=4, rasterized=many, label="All models found")
     ax.plot(sizes[best], gaps[best], ".-", color=BLUE, linewidth=1.3, label="Best of each size")
     if len(chosen):
-        ax.plot(sizes[chosen], gaps[chosen], "o", color=ORANGE, ms=4.5, label=models.title)
+        ax.plot(chosen["size"], chosen["gap"], "o", color=ORANGE, ms=4.5, label=search.title)
     decades = 10.0 ** np.arange(1, np.log10(highest))
     ax.set_yticks([0, 2, 4, 6, 8, *np.outer(decades, [1, 2, 5] if highest < 2000 else [1]).flat])
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     ax.yaxis.set_minor_locator(NullLocator())
-    ax.set(ylim=(-0.5, highest), ylabel=f"{name} above the best ({forest.scores.min():,.1f})")
-    _complexity_axis(ax, size_label(forest), sizes)
+    ax.set(ylim=(-0.5, highest), ylabel=f"{name} above the best ({models['score'].min():,.1f})")
+    _complexity_axis(ax, search.size_name, sizes)
     ax.legend(loc="upper right" if many else "best", frameon=False, fontsize="small")
     return ax
 
 
 def plot_validation(
-    result: Candidate | Path | Beam,
+    result: Result,
     X: Any = None,
     y: Any = None,
     *,
@@ -72,87 +58,71 @@ def plot_validation(
     offset: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The held-out error of every candidate, with one standard error either way.
+    """Draw the held-out error of every candidate, with one standard error either way.
 
-    A candidate from `select` or `cross_validate` shows the errors that chose it. A path, or a
-    beam's average path, needs validation rows.
+    Args:
+        result: A candidate from `select` or `cross_validate`, which shows the errors that chose
+            it. Or a path, or a beam for its average path.
+        X: The validation rows of a path or a beam.
+        y: Their response, unless it is a column of X.
+        weights: The rows' weights.
+        offset: Their offset.
+        ax: The axes to draw on and return; by default those of a new figure.
     """
-    if isinstance(result, Beam):
-        result = result.path()
-    if isinstance(result, Path):
-        if X is None:
-            raise ValueError("The validation error needs held-out rows: give X and y.")
-        result = result.select(X, y, weights=weights, offset=offset)
-    elif not isinstance(result, Candidate):
-        raise wrong_type(result, "a beam, a path, or a candidate chosen from one")
-    elif any(given is not None for given in (X, y, weights, offset)):
-        raise ValueError("A candidate has its errors already. For other rows, plot its .path.")
-    table = result.errors
-    assert result.choice is not None
-    complexity, *others = result.path.tuning
-    ax = canvas(ax, f"Error on {result.choice.source}")
+    measure = ask(result, "error_table", "a beam, a path, or a candidate chosen from one")
+    return draw_errors(measure(X, y, weights=weights, offset=offset), ax)
+
+
+def draw_errors(errors: Errors, ax: Axes | None) -> Axes:
+    table = errors.table
+    complexity, *others = table.columns.drop(["error", "standard_error"])
+    ax = canvas.start(ax, f"Error on {errors.source}")
     curves = table.groupby(others[0]) if others else [(None, table)]
     for number, (value, curve) in enumerate(curves):
         x, error, margin = (curve[name] for name in (complexity, "error", "standard_error"))
         colour = COLOURS[number % len(COLOURS)]
         label = f"{others[0]} = {value:g}" if others else None
         ax.plot(x, error, "-" if others else ".-", color=colour, linewidth=1.3, label=label)
-        if result.index in curve.index:
+        if errors.chosen in curve.index:
             ax.fill_between(x, error - margin, error + margin, color=colour, alpha=0.15, lw=0)
-    at = table.iloc[result.index]
+    at = table.iloc[errors.chosen]
     label = f"Chosen: {complexity} {at[complexity]:.3g}"
     ax.plot(at[complexity], at["error"], "o", mfc="none", mec=INK, ms=10, mew=1.5, label=label)
     banded = " ± standard error" if table["standard_error"].notna().any() else ""
-    ax.set_ylabel(LOSS_NAMES[result.schema.family].capitalize() + banded)
+    ax.set_ylabel(errors.loss_name.capitalize() + banded)
     _complexity_axis(ax, complexity.capitalize(), table[complexity].to_numpy())
     ax.legend(frameon=False, fontsize="small")
     return ax
 
 
-@dataclass(frozen=True)
-class _Trace:
-    """Coefficients along one axis of complexity."""
-
-    schema: Schema
-    title: str
-    axis_name: str
-    complexity: Floats | Integers
-    columns: Integers
-    slopes: Floats  # points x columns x predictors
-    rows: Floats | None = None  # the training rows of `columns`, if the result holds them
-    chosen: float | None = None
-
-
 def plot_coefficient_paths(
-    result: Search | Path | Candidate, X: Any = None, *, top: int = 8, ax: Axes | None = None
+    result: Result, X: Any = None, *, top: int = 8, ax: Axes | None = None
 ) -> Axes:
-    """Coefficients along a path, or those of a search's best model of each size.
+    """Draw the coefficients along a path, or those of a search's best model of each size.
 
-    They are per standard deviation of each column in X, or else in the result's training rows;
-    with neither, per unit. The `top` largest are named. A relaxed lasso shows the lasso, and a
-    candidate the curve that it lies on.
+    Args:
+        result: A search, a path or a candidate. A relaxed lasso shows the lasso, and a candidate
+            the curve that it lies on.
+        X: Rows in whose standard deviations the coefficients are given. By default they are the
+            result's training rows; if it holds none, the coefficients are per unit.
+        top: How many of the largest coefficients to name.
+        ax: The axes to draw on and return; by default those of a new figure.
     """
     top = check_integer(top, "top")
-    trace = _path_trace(result) if isinstance(result, Path | Candidate) else _search_trace(result)
-    schema, x = trace.schema, trace.complexity
-    if not np.nan_to_num(trace.slopes).any():
-        return nothing_to_draw(ax, trace.title, "No model has a finite, nonzero coefficient.")
-    names, rows = [schema.column_names[column] for column in trace.columns], trace.rows
-    if X is not None:
-        rows = schema.encoder.encode(as_table(X), trace.columns.astype(np.intp))
-        check_finite(rows, names, np.arange(len(rows)), "Fill them, or remove those rows.")
-    slopes = trace.slopes if rows is None else trace.slopes * rows.std(axis=0)[:, None]
-    if schema.classes and schema.family == "multinomial":
-        names = [f"{name}: {label}" for name in names for label in schema.classes[1:]]
-    curves = slopes.reshape(len(x), -1).T
+    trace: Trace = ask(result, "coefficient_trace", "a search, a path or a candidate")(X)
+    x, names, curves = trace.table.index.to_numpy(), trace.table.columns, trace.table.to_numpy().T
+    if not np.nan_to_num(curves).any():
+        return canvas.nothing_to_draw(
+            ax, trace.title, "No model has a finite, nonzero coefficient."
+        )
     drawn = np.nan_to_num(curves)
     order = np.argsort(-np.abs(drawn).max(axis=1), kind="stable")
     order = order[drawn[order].any(axis=1)]
     # The legend lists the curves in the order in which they end.
     named = sorted(order[:top], key=lambda curve: -drawn[curve, -1])
 
-    labels = literal(names[curve] for curve in named)
-    ax = canvas(ax, trace.title, 5.0 + inches(labels))
+    labels = canvas.literal(names[curve] for curve in named)
+    ax = canvas.start(ax, trace.title, 5.0 + canvas.inches(labels))
     ax.axhline(0, color=INK, linewidth=0.6)
     rest = [np.column_stack((x, curves[curve])) for curve in order[top:]]
     ax.add_collection(LineCollection(rest, colors=GREY, linewidths=0.6))
@@ -168,13 +138,12 @@ def plot_coefficient_paths(
         place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
         # matplotlib before 3.10 would drop a label that starts with an underscore.
         ax.legend(lines, [f" {each}" for each in labels], frameon=False, fontsize="small", **place)
-    label = "Coefficient" if rows is None else "Coefficient per standard deviation"
-    # Beams and paths do not know which coefficients are unbounded, so none may flatten the rest.
-    if schema.family != "gaussian" and isinstance(result, Beam | Path | Candidate):
+    label = "Coefficient per standard deviation" if trace.is_standardised else "Coefficient"
+    if trace.may_be_unbounded:  # none may flatten the rest
         label += _compress_largest(ax, np.abs(drawn[order]).max(axis=1))
     ax.autoscale_view()
     ax.set_ylabel(label)
-    _complexity_axis(ax, trace.axis_name, x)
+    _complexity_axis(ax, trace.table.index.name, x)
     return ax
 
 
@@ -190,52 +159,6 @@ def _compress_largest(ax: Axes, peaks: Floats) -> str:
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     ax.yaxis.set_minor_locator(NullLocator())
     return f"\n(logarithmic beyond ±{linear:g})"
-
-
-def _path_trace(result: Path | Candidate) -> _Trace:
-    path, index = (result, None) if isinstance(result, Path) else (result.path, result.index)
-    (name, complexity), *others = path.tuning.items()
-    title, kept = "Coefficient paths", np.ones(len(path), dtype=bool)
-    for other, values in others:
-        value = values.max() if index is None else values[index]
-        kept &= values == value
-        title += f", {other} = {value:g}"
-    chosen = None if index is None else complexity[index]
-    slopes, axis_name = path.coefficients[kept, 1:], name.capitalize()
-    return _Trace(
-        path.schema, title, axis_name, complexity[kept], path.columns, slopes, None, chosen
-    )
-
-
-def _search_trace(result: Search) -> _Trace:
-    forest = featured(result).forest
-    best, title = best_of_each_size(forest), "Best model of each size"
-    bounded = best if forest.schema.family == "gaussian" else best[~forest.perfect[best]]
-    if 0 < len(bounded) < len(best):
-        best, title = bounded, f"{title}, until separation"
-    sizes, rows = forest.sizes[best], None
-    if isinstance(result, Beam):
-        path = result.path("best")
-        columns, slopes = path.columns, path.coefficients[sizes, 1:]
-    else:
-        if forest.training is None and not all(str(at) in forest.fits for at in best):
-            raise ValueError(
-                "Coefficient paths need the best model of each size, and a loaded result has no "
-                "rows to fit them to. Plot before saving, or save the forest by itself."
-            )
-        fits = [(each.fit["columns"], _bounded(each)) for each in forest.fitted(best)]
-        columns = np.unique(np.concatenate([own for own, _ in fits]))
-        slopes = spread(fits, columns)[:, 1:]
-        if np.isnan(slopes).any():
-            title += ", where bounded"
-        if forest.training is not None and forest.training.summary is None:
-            rows = training_rows(forest.training, columns).x
-    return _Trace(forest.schema, title, size_label(forest), sizes, columns, slopes, rows)
-
-
-def _bounded(model: Model) -> Floats:
-    """NaN for a coefficient with no finite optimum, whose size would flatten all the others."""
-    return np.where(np.isinf(model.variances), np.nan, model.fit["coefficients"])
 
 
 def _complexity_axis(ax: Axes, name: str, values: Floats | Integers) -> None:

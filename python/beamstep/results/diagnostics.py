@@ -1,4 +1,6 @@
-"""The numbers behind the diagnostic plots: what was observed beside what a model expects."""
+"""What was observed beside what a predictor expects: residuals, calibration and ROC."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass
 
@@ -6,7 +8,7 @@ import numpy as np
 
 from beamstep.inputs import Schema
 from beamstep.metrics import Observed
-from beamstep.results.base import Floats, Integers
+from beamstep.results.base import Floats, Integers, pd
 
 _NORMAL_95 = 1.959963984540054
 # Predictions are held within these, so that a separated model's still give finite residuals.
@@ -22,25 +24,28 @@ class Outcome:
     expected: Floats
     prediction: Floats  # what orders the rows: `expected`, or for cox the log risk
     weights: Floats
+    scale: Floats | float = 1.0  # of the residuals, if they are Pearson's
     time: Floats | None = None  # for cox, whose `observed` is the event indicator
 
 
-def outcomes(schema: Schema, observed: Observed, predicted: Floats) -> list[Outcome]:
+def outcomes(schema: Schema, observed: Observed, predicted: Floats, theta: float) -> list[Outcome]:
     """One outcome, or for multinomial each class against the rest. Rows of weight 0 are dropped."""
     kept = observed.row_weights > 0
     y, weights, predicted = observed.y[kept], observed.row_weights[kept], predicted[kept]
-    if schema.family == "multinomial":
+    if predicted.ndim == 2:
         return [
             Outcome(name, (y == number) * 1.0, predicted[:, number], predicted[:, number], weights)
             for number, name in enumerate(schema.classes or ())
         ]
-    if schema.family in ("poisson", "negative_binomial", "cox"):
+    variance = schema.traits.variance
+    if variance or observed.event is not None:
         predicted = np.clip(predicted, _LEAST_MEAN, _LARGEST_MEAN)
     if observed.event is None:
-        return [Outcome(None, y, predicted, predicted, weights)]
+        scale = np.sqrt(variance(predicted, theta)) if variance else 1.0
+        return [Outcome(None, y, predicted, predicted, weights, scale)]
     event = observed.event[kept]
     expected = predicted * _baseline_hazard(y, event, predicted, weights)
-    return [Outcome(None, event, expected, np.log(predicted), weights, y)]
+    return [Outcome(None, event, expected, np.log(predicted), weights, time=y)]
 
 
 def _baseline_hazard(time: Floats, event: Floats, risk: Floats, weights: Floats) -> Floats:
@@ -58,11 +63,11 @@ class Groups:
     weights: Floats
 
     @classmethod
-    def of(cls, outcome: Outcome, count: int) -> "Groups":
-        ascending = np.sort(outcome.prediction)
-        rows_below = np.searchsorted(ascending, outcome.prediction)
+    def of(cls, prediction: Floats, weights: Floats, count: int) -> Groups:
+        ascending = np.sort(prediction)
+        rows_below = np.searchsorted(ascending, prediction)
         numbers = np.unique(rows_below * count // len(ascending), return_inverse=True)[1]
-        return cls(numbers, outcome.weights)
+        return cls(numbers, weights)
 
     def mean(self, values: Floats) -> Floats:
         return self._sum(self.weights * values) / self._sum(self.weights)
@@ -89,26 +94,38 @@ class Groups:
         return np.asarray(np.bincount(self.numbers, values), dtype=np.float64)
 
 
-@dataclass(frozen=True)
-class Calibration:
-    """By group: the mean prediction, and what was observed with its 95% limits."""
+def residuals(parts: list[Outcome]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The `prediction` and `residual` of each row and outcome, and their means in some groups."""
+    rows = [
+        (one.prediction, (one.observed - one.expected) / one.scale, one.weights) for one in parts
+    ]
+    prediction, residual, weights = np.hstack(rows)
+    groups = Groups.of(prediction, weights, int(np.clip(len(residual) // 20, 1, 15)))
+    columns = {"prediction": prediction, "residual": residual}
+    return pd.DataFrame(columns), pd.DataFrame(
+        {name: groups.mean(columns[name]) for name in columns}
+    )
 
-    predicted: Floats
-    observed: Floats
-    lower: Floats
-    upper: Floats
-    horizon: float | None = None  # for cox, the time by which the event is predicted
 
+def calibration(outcome: Outcome, bins: int, is_share: bool) -> pd.DataFrame:
+    """By group: the mean prediction, and what was observed with its 95% limits.
 
-def calibration(outcome: Outcome, bins: int, is_share: bool) -> Calibration:
-    groups = Groups.of(outcome, bins)
+    For survival, `attrs["horizon"]` is the time by which the event is predicted.
+    """
+    groups = Groups.of(outcome.prediction, outcome.weights, bins)
     if outcome.time is not None:
         return _survival_calibration(outcome, outcome.time, groups)
     limits = groups.wilson_interval(outcome) if is_share else groups.normal_interval(outcome)
-    return Calibration(groups.mean(outcome.expected), groups.mean(outcome.observed), *limits)
+    return _curve(groups.mean(outcome.expected), groups.mean(outcome.observed), *limits)
 
 
-def _survival_calibration(outcome: Outcome, time: Floats, groups: Groups) -> Calibration:
+def _curve(*columns: Floats, horizon: float | None = None) -> pd.DataFrame:
+    curve = pd.DataFrame(np.transpose(columns), columns=["predicted", "observed", "lower", "upper"])
+    curve.attrs["horizon"] = horizon
+    return curve
+
+
+def _survival_calibration(outcome: Outcome, time: Floats, groups: Groups) -> pd.DataFrame:
     """The chance of the event by the median event time, beside Kaplan and Meier's estimate."""
     event, weights, risk = outcome.observed, outcome.weights, np.exp(outcome.prediction)
     if not event.any():
@@ -128,7 +145,7 @@ def _survival_calibration(outcome: Outcome, time: Floats, groups: Groups) -> Cal
         variance[group] = survival[group] ** 2 * np.sum(events / (at_risk * left))  # Greenwood's
     share, margin = 1 - survival, _NORMAL_95 * np.sqrt(variance)
     lower, upper = np.maximum(share - margin, 0), np.minimum(share + margin, 1)
-    return Calibration(groups.mean(-np.expm1(-hazard * risk)), share, lower, upper, horizon)
+    return _curve(groups.mean(-np.expm1(-hazard * risk)), share, lower, upper, horizon=horizon)
 
 
 def roc_curve(outcome: Outcome) -> tuple[Floats, Floats]:

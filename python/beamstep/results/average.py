@@ -1,0 +1,137 @@
+"""Sets of a forest's models, and their average."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from beamstep.inputs import Schema
+from beamstep.results.base import (
+    Floats,
+    Integers,
+    Result,
+    are_positions,
+    check_index,
+    forward,
+    pd,
+    table,
+)
+from beamstep.results.forest import Forest
+from beamstep.results.labels import coefficient_table
+from beamstep.results.model import Model, variances
+from beamstep.results.prediction import Mixture, Predictor, spread
+from beamstep.results.tables import SearchPlots
+
+
+class ModelSet(Result, SearchPlots):
+    """A result that is made of a search's models.
+
+    Attributes:
+        forest: All the models that the search kept.
+    """
+
+    forest: Forest
+
+    coefficient_trace = forward("forest.coefficient_trace")
+
+    @property
+    def schema(self) -> Schema:
+        return self.forest.schema
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The arguments that made this result, by name."""
+        return self.forest.settings | self._rule
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """The search's warnings."""
+        return self.forest.warnings
+
+    @property
+    def proven_optimal(self) -> bool:
+        """Whether the search was exact and finished. A beam proves nothing, however wide."""
+        return self.forest.stop_reason == "exhausted"
+
+    @property
+    def _rule(self) -> dict[str, Any]:
+        """The arguments by which the set was taken from its forest."""
+        return {}
+
+
+class Average(ModelSet, Predictor):
+    """Weighted models, the best first, which predict together. `len()` counts them."""
+
+    positions: Integers  # in the forest
+
+    _training = forward("forest.training")
+
+    if TYPE_CHECKING:
+
+        @property
+        def weights(self) -> Floats: ...
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @table
+    def term_weights(self) -> pd.Series:
+        """For each term in use, the summed weight of the models that hold it; highest first."""
+        held = self.forest.holdings(self.positions)
+        summed = np.minimum(self.weights @ held.to_numpy(), 1)
+        return pd.Series(summed, held.columns, name="weight").sort_values(
+            ascending=False, kind="stable"
+        )
+
+    @table
+    def averaged_coefficients(self) -> pd.DataFrame:
+        """`weight`, `full`, `full_se`, `conditional` and `conditional_se` of each coefficient.
+
+        `full` counts a missing coefficient as 0; `conditional` averages over models that have it.
+        Each variance is sum w (se^2 + (b - mean)^2) over the same models as its mean.
+        """
+        estimates, columns = self.mixture.coefficients, self.mixture.columns
+        own = [(model.fit["columns"], variances(model.fit)) for model in self._fitted()]
+        squares = spread(own, columns)
+        held = spread([(used, np.ones_like(values)) for used, values in own], columns)
+        # A weight that underflowed to 0 must still define the columns that only its model has.
+        shares = np.maximum(self.weights, 1e-300)[:, None, None]
+        values = {"weight": (shares * held).sum(axis=0)}
+        for name, within in (("full", shares), ("conditional", shares * held / values["weight"])):
+            values[name] = mean = (within * estimates).sum(axis=0)
+            values[f"{name}_se"] = np.sqrt((within * (squares + (estimates - mean) ** 2)).sum(0))
+        return coefficient_table(self.schema, columns, values)
+
+    def model(self, index: int = 0) -> Model:
+        """Fit one of the models.
+
+        Args:
+            index: Its row in `models`. 0 is the best.
+
+        Raises:
+            ValueError: If the set is empty. The message says which threshold to change.
+        """
+        self._require_models()
+        return self.forest.model(int(self.positions[check_index(index, len(self), "model_index")]))
+
+    @cached_property
+    def mixture(self) -> Mixture:
+        """It averages the models' means, and their extra variance 1 / theta."""
+        models, weights = self._fitted(), self.weights
+        members = [(model.fit["columns"], model.fit["coefficients"]) for model in models]
+        extra_variance = float(weights @ [1 / model.mixture.theta for model in models])
+        theta = 1 / extra_variance if extra_variance > 0 else np.inf
+        return Mixture.of(self.schema, members, weights, theta)
+
+    def _require_models(self) -> None:
+        """A set that may be empty overrides this, to say what to change."""
+
+    def _fitted(self) -> list[Model]:
+        self._require_models()
+        return self.forest.fitted(self.positions)
+
+    def _is_consistent(self) -> bool:
+        positions = self.positions
+        return are_positions(positions, len(self.forest)) and self.weights.shape == positions.shape
