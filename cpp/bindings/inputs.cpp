@@ -37,16 +37,21 @@ VectorView borrow_vector(const py::object& values, HeldData& held) {
   return {array.data(), array.size()};
 }
 
+using Pairs = std::vector<std::pair<int, int>>;
+
 HeldData make_data(const std::string& family, const py::object& x, const py::object& y,
                    const py::object& event, const py::object& weights, const py::object& offset,
                    std::optional<Summary> summary, const py::object& term_of_column,
-                   std::vector<int> forced, std::vector<int> excluded,
-                   std::vector<std::pair<int, int>> prerequisites) {
+                   std::vector<int> forced, std::vector<int> excluded, Pairs prerequisites,
+                   Pairs requirements, std::vector<std::vector<int>> never_together,
+                   std::vector<double> costs, std::optional<double> budget, Pairs signs,
+                   std::vector<std::string> term_names) {
   HeldData held;
   held.data = {{borrow_vector(y, held), borrow_vector(event, held), borrow_vector(weights, held),
                 borrow_vector(offset, held)},
                {to_vector<int>(term_of_column), std::move(forced), std::move(excluded),
-                std::move(prerequisites)},
+                std::move(prerequisites), std::move(requirements), std::move(never_together),
+                std::move(costs), budget, std::move(signs), std::move(term_names)},
                family_named(family),
                borrow_matrix(x, held),
                std::move(summary)};
@@ -120,7 +125,8 @@ void bind_inputs(py::module_& module) {
       .def(py::init(&make_data), py::kw_only(), "family"_a, "x"_a = none, "y"_a = none,
            "event"_a = none, "weights"_a = none, "offset"_a = none, "summary"_a = none,
            "term_of_column"_a = none, "forced"_a = empty, "excluded"_a = empty,
-           "prerequisites"_a = empty);
+           "prerequisites"_a = empty, "requirements"_a = empty, "never_together"_a = empty,
+           "costs"_a = empty, "budget"_a = none, "signs"_a = empty, "term_names"_a = empty);
   py::class_<Control>(module, "Control", py::module_local())
       .def(py::init(&make_control), py::kw_only(), "threads"_a = 1, "progress"_a = none,
            "memory_limit"_a = Control().memory_limit);

@@ -43,6 +43,12 @@ class Data:
         forced: Sequence[int] = (),
         excluded: Sequence[int] = (),
         prerequisites: Sequence[tuple[int, int]] = (),
+        requirements: Sequence[tuple[int, int]] = (),
+        never_together: Sequence[Sequence[int]] = (),
+        costs: Sequence[float] = (),
+        budget: float | None = None,
+        signs: Sequence[tuple[int, int]] = (),
+        term_names: Sequence[str] = (),
     ) -> None: ...
 
 class Control:

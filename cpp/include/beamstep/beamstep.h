@@ -75,6 +75,13 @@ typedef struct beamstep_data {
   beamstep_integers term_of_column; /* empty: each column is a term */
   beamstep_integers forced, excluded;
   beamstep_integers prerequisites; /* term, part, term, part, ...: a term enters after its part */
+  beamstep_integers requirements;  /* the same, but the two may also enter in one move */
+  /* group, term, group, term, ...: a model holds at most one of the terms that share a group */
+  beamstep_integers never_together;
+  const double* costs; /* NULL, or one for each term. A model's sum to at most the budget */
+  int cost_count;
+  double budget;
+  beamstep_integers signs; /* column, sign, column, sign, ...: each sign is +1 or -1 */
 } beamstep_data;
 
 /* How a call runs. NULL or all zeros means one thread, no callback and 4 GiB. */

@@ -82,6 +82,15 @@ struct Rules {
   std::vector<int> excluded;  ///< terms in no model
   /// (term, part): the term may enter only a model that holds the part.
   std::vector<std::pair<int, int>> prerequisites;
+  /// (term, part): the same, but a greedy search may also add the two in one move.
+  std::vector<std::pair<int, int>> requirements{};
+  std::vector<std::vector<int>> never_together{};  ///< a model holds at most one term of each
+  /// By term, or empty. A model's terms, with the forced ones, cost no more than the budget.
+  std::vector<double> costs{};
+  std::optional<double> budget{};
+  /// (column, +1 or -1): a model counts only if no coefficient of the column has the other sign.
+  std::vector<std::pair<int, int>> signs{};
+  std::vector<std::string> term_names{};  ///< for errors about these rules; empty: their numbers
 };
 
 /// Models always have an intercept, except Cox's.

@@ -1,5 +1,7 @@
 #include "c/translate.hpp"
 
+#include <map>
+
 #include "support/checks.hpp"
 #include "support/span.hpp"
 
@@ -28,6 +30,14 @@ Scoring scoring_from_c(const beamstep_scoring& scoring) {
 beamstep_scoring scoring_to_c(const Scoring& scoring) {
   return {static_cast<int>(scoring.criterion), scoring.ebic_gamma,
           static_cast<int>(scoring.separation)};
+}
+
+std::vector<std::pair<int, int>> pairs_from_c(beamstep_integers list, const char* name) {
+  const std::vector<int> values = from_c(list, name);
+  require(values.size() % 2 == 0, name, " holds pairs, so its count must be even");
+  std::vector<std::pair<int, int>> pairs;
+  for (std::size_t i = 0; i < values.size(); i += 2) pairs.emplace_back(values[i], values[i + 1]);
+  return pairs;
 }
 
 }  // namespace
@@ -60,11 +70,18 @@ Data from_c(const beamstep_data* data) {
   result.term_of_column = from_c(data->term_of_column, "term_of_column");
   result.forced = from_c(data->forced, "forced");
   result.excluded = from_c(data->excluded, "excluded");
-  const std::vector<int> pairs = from_c(data->prerequisites, "prerequisites");
-  require(pairs.size() % 2 == 0, "prerequisites holds pairs, so its count must be even");
-  for (std::size_t i = 0; i < pairs.size(); i += 2) {
-    result.prerequisites.emplace_back(pairs[i], pairs[i + 1]);
+  result.prerequisites = pairs_from_c(data->prerequisites, "prerequisites");
+  result.requirements = pairs_from_c(data->requirements, "requirements");
+  std::map<int, std::vector<int>> groups;
+  for (const auto& [group, term] : pairs_from_c(data->never_together, "never_together")) {
+    groups[group].push_back(term);
   }
+  for (const auto& group : groups) result.never_together.push_back(group.second);
+  require(data->cost_count >= 0 && (data->costs != nullptr) == (data->cost_count > 0),
+          "costs and cost_count go together");
+  result.costs.assign(data->costs, data->costs + data->cost_count);
+  if (data->costs || data->budget != 0) result.budget = data->budget;
+  result.signs = pairs_from_c(data->signs, "signs");
   return result;
 }
 

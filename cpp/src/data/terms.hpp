@@ -16,6 +16,7 @@ class Terms {
   Terms(const Rules& rules, int columns);
 
   int count() const { return count_of(starts_) - 1; }
+  int column_count() const { return count_of(columns_); }
   /// Refuses a number that is no term's, in the name of the argument that gave it.
   Role role_of(int term, const char* argument) const;
   Span<int> columns_of(int term) const {
