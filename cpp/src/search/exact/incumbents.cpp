@@ -1,33 +1,44 @@
 #include "search/exact/incumbents.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <iterator>
 
 namespace beamstep::detail::exact {
 namespace {
-
-// Two orthogonal factorisations of a nearly aliased subset agree to this share of its RSS.
-constexpr double relative_rounding = 1e-9;
 
 // What a kept entry costs by the time that it is also a Model.
 double bytes_for(int size) { return 3 * sizeof(Incumbents::Entry) + sizeof(Model) + 32.0 * size; }
 
 }  // namespace
 
-Incumbents::Incumbents(const Fitter& fitter, const Goal& goal, const Monitor& monitor)
-    : fitter_(fitter), goal_(goal), monitor_(monitor), sizes_(goal.max_size + 1) {}
+Incumbents::Incumbents(const Goal& goal, const Penalty& penalty, Monitor monitor)
+    : goal_(goal), monitor_(std::move(monitor)), sizes_(goal.max_size + 1) {
+  for (int size = 0; size <= goal.max_size; ++size) sizes_[size].penalty = penalty.for_size(size);
+}
 
-void Incumbents::offer(const std::vector<int>& terms, Matrix& block) {
+Incumbents::Entry Incumbents::scored(std::vector<int> terms, const Fit& fit) const {
+  const double score = fit.minus_two_log_likelihood + penalty(count_of(terms), fit.rank);
+  return {score, std::move(terms), fit};
+}
+
+Model Incumbents::describe(const Entry& entry) const {
+  Model model;
+  model.terms = entry.terms;
+  model.deviance = entry.fit.deviance;
+  model.score = entry.score;
+  model.perfect = entry.fit.perfect;
+  sizes_[0].penalty.describe(entry.fit.rank, entry.fit.minus_two_log_likelihood, model);
+  return model;
+}
+
+void Incumbents::offer(const std::vector<int>& terms, const Fit& fit) {
   const int size = count_of(terms);
-  const std::optional<Residual> residual = fitter_.fit(terms, monitor_, block);
-  if (!residual) return;
-  const double score = fitter_.score(size, *residual);
+  Entry entry = scored(terms, fit);
+  const double score = entry.score;
   if (score == infinity || score > cutoff(size)) return;
 
   const std::lock_guard lock(mutex_);
   Size& kept = sizes_[size];
-  Entry entry{score, terms, *residual};
   if (score > cutoff(size) || kept.tied.count(entry) > 0) return;
   if (!kept.best.insert(std::move(entry)).second) return;
   bytes_ += bytes_for(size);
@@ -43,7 +54,7 @@ void Incumbents::offer(const std::vector<int>& terms, Matrix& block) {
 }
 
 void Incumbents::lower_cutoff(int size, double score) {
-  const double lowered = score + fitter_.tie(score);
+  const double lowered = score + tie(score);
   if (lowered >= cutoff(size)) return;
   sizes_[size].cutoff.store(lowered, std::memory_order_relaxed);
   for (std::set<Entry>* entries : {&sizes_[size].tied, &sizes_[size].best}) {
@@ -67,7 +78,7 @@ std::vector<Incumbents::Entry> Incumbents::ranked() const {
     result.insert(result.end(), kept.best.begin(), kept.best.end());
     result.insert(result.end(), kept.tied.begin(), kept.tied.end());
     for (auto first = result.begin() + start; first != result.end();) {
-      const double tied = first->score + fitter_.tie(first->score);
+      const double tied = first->score + tie(first->score);
       const auto last =
           std::find_if(first, result.end(), [&](const Entry& entry) { return entry.score > tied; });
       std::sort(first, last, [](const Entry& a, const Entry& b) { return a.terms < b.terms; });
@@ -84,14 +95,9 @@ void Limits::update(int size, int surplus) {
   const double cutoff = incumbents_.cutoff(size);
   if (cutoff != known.cutoff) known.by_surplus.clear();
   known.cutoff = cutoff;
-  const GaussianProfile& likelihood = fitter_.likelihood();
   for (int next = count_of(known.by_surplus); next <= surplus; ++next) {
-    const double penalty = fitter_.penalty(size, fitter_.starting_rank() + size + next);
-    const double squares =
-        penalty == infinity ? 0 : likelihood.squares_at(cutoff - penalty) * (1 + relative_rounding);
-    // No RSS counts as less than the floor, whose root is also the rounding in a residual's norm.
-    const double norm = std::sqrt(squares) + std::sqrt(likelihood.floor());
-    known.by_surplus.push_back(squares < likelihood.floor() ? -infinity : norm * norm);
+    const double penalty = incumbents_.penalty(size, starting_rank_ + size + next);
+    known.by_surplus.push_back(penalty == infinity ? -infinity : loss_at_(cutoff - penalty));
   }
 }
 

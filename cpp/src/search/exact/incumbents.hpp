@@ -1,16 +1,25 @@
-// The best models met so far, shared by all threads, and the RSS that a rival must beat.
+// The best models met so far, shared by all threads, and what a rival must beat.
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <mutex>
 #include <set>
 #include <tuple>
+#include <utility>
 #include <vector>
 
-#include "search/exact/fitter.hpp"
+#include "scorers/criterion.hpp"
 #include "search/exact/methods.hpp"
 
 namespace beamstep::detail::exact {
+
+struct Fit {
+  int rank = 0;  ///< with the intercept and the forced columns
+  double deviance = 0;
+  double minus_two_log_likelihood = 0;
+  bool perfect = false;
+};
 
 /// Every model that ties with the last one wanted is kept until the end, so the outcome does not
 /// depend on the order in which models are offered.
@@ -19,17 +28,24 @@ class Incumbents {
   struct Entry {
     double score;
     std::vector<int> terms;  ///< ascending
-    Residual residual;
+    Fit fit;
 
     bool operator<(const Entry& other) const {
       return std::tie(score, terms) < std::tie(other.score, other.terms);
     }
   };
 
-  Incumbents(const Fitter& fitter, const Goal& goal, const Monitor& monitor);
+  /// `penalty` is for any size.
+  Incumbents(const Goal& goal, const Penalty& penalty, Monitor monitor);
 
-  /// Scores the ascending terms, and keeps them if they are good enough. `block` is scratch.
-  void offer(const std::vector<int>& terms, Matrix& block);
+  const Goal& goal() const { return goal_; }
+  /// Infinite where a model of this size and rank has no score.
+  double penalty(int size, int rank) const { return sizes_[size].penalty(rank); }
+  Entry scored(std::vector<int> terms, const Fit& fit) const;
+  Model describe(const Entry& entry) const;
+
+  /// Keeps the model of these ascending terms if it is good enough.
+  void offer(const std::vector<int>& terms, const Fit& fit);
 
   /// No model of this size that scores higher is wanted. It only falls.
   double cutoff(int size) const { return sizes_[size].cutoff.load(std::memory_order_relaxed); }
@@ -41,14 +57,15 @@ class Incumbents {
 
  private:
   struct Size {
+    Penalty penalty;
     std::set<Entry> best;  // at most n_best
     std::set<Entry> tied;  // with the last of them
     std::atomic<double> cutoff{infinity};
   };
 
+  double tie(double score) const { return sizes_[0].penalty.tie(score); }
   void lower_cutoff(int size, double score);
 
-  const Fitter& fitter_;
   Goal goal_;
   Monitor monitor_;
   std::mutex mutex_;
@@ -57,16 +74,21 @@ class Incumbents {
   double bytes_ = 0;
 };
 
-/// One thread's view of the cutoffs on the scale of the RSS, which saves a logarithm a bound.
+/// One thread's view of the cutoffs, on the scale of a relaxation's loss: the RSS, or half the
+/// deviance. That saves a penalty, and perhaps a logarithm, for each bound.
 class Limits {
  public:
-  Limits(const Fitter& fitter, const Incumbents& incumbents, int max_size)
-      : fitter_(fitter), incumbents_(incumbents), sizes_(max_size + 1) {}
+  /// `loss_at` gives the most loss that a model with that -2 log-likelihood can seem to have.
+  Limits(const Incumbents& incumbents, int starting_rank, std::function<double(double)> loss_at)
+      : incumbents_(incumbents),
+        starting_rank_(starting_rank),
+        loss_at_(std::move(loss_at)),
+        sizes_(incumbents.goal().max_size + 1) {}
 
-  /// No model of this size, and at least this rank, is wanted if its RSS is higher.
+  /// No model of this size, and at least this rank, is wanted if its loss is higher.
   double operator()(int size, int rank) {
     Size& known = sizes_[size];
-    const int surplus = rank - size - fitter_.starting_rank();
+    const int surplus = rank - size - starting_rank_;
     if (known.cutoff != incumbents_.cutoff(size) || surplus >= count_of(known.by_surplus)) {
       update(size, surplus);
     }
@@ -81,8 +103,9 @@ class Limits {
 
   void update(int size, int surplus);
 
-  const Fitter& fitter_;
   const Incumbents& incumbents_;
+  int starting_rank_;
+  std::function<double(double)> loss_at_;
   std::vector<Size> sizes_;
 };
 

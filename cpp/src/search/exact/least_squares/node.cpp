@@ -1,18 +1,22 @@
-#include "search/exact/branch.hpp"
+#include "search/exact/least_squares/node.hpp"
 
 #include <algorithm>
+
+#include "search/exact/relaxation.hpp"
 
 namespace beamstep::detail::exact {
 namespace {
 
 // The RSS needs more digits than a pivot: subsets are told apart by a small share of it.
-constexpr double worn_rss = 1e-6;
+constexpr double least_accurate_rss = 1e-6;
 
 }  // namespace
 
-double cost_of_branching(int columns) { return 1000 + static_cast<double>(columns) * columns; }
+double cost_of_branching(int columns) {
+  return overhead_of_a_step + static_cast<double>(columns) * columns;
+}
 
-void Branch::exchange(int position, int later) {
+void LeastSquaresNode::exchange(int position, int later) {
   if (position == later) return;
   std::swap(free[position], free[later]);
   forward.exchange(position, later);
@@ -22,34 +26,24 @@ void Branch::exchange(int position, int later) {
   std::swap(curvature(position, 1), curvature(later, 1));
 }
 
-void Branch::move_last(int term) {
+void LeastSquaresNode::move_last(int term) {
   last_width = 0;
   for (int position = columns() - 1; position >= 0; --position) {
     if (free[position].term == term) exchange(position, columns() - ++last_width);
   }
 }
 
-void Branch::drop_last() {
-  for (; last_width > 0; --last_width) {
-    free.pop_back();
+void LeastSquaresNode::drop_last() {
+  for (int column = 0; column < last_width; ++column) {
     forward.cut_last();
     if (invertible) backward.eliminate_last();
   }
-  --free_terms;
-  most_size = std::min(most_size, size() + free_terms);
+  forget_last_term();
 }
 
-bool Branch::fix_last_of(Branch& parent) {
-  fixed = parent.fixed;
-  fixed.push_back(parent.free.back().term);
-  rank = parent.rank + parent.last_width;
-  free.assign(parent.free.begin(), parent.free.end() - parent.last_width);
-  free_terms = parent.free_terms - 1;
-  last_width = 0;
-  least_size = parent.least_size;
-  most_size = parent.most_size;
+bool LeastSquaresNode::fix_last_of(LeastSquaresNode& parent) {
+  inherit(parent);
   unit = parent.unit;
-  perfect = parent.perfect;
   theta = parent.theta;
   mismatch = parent.mismatch;
   least_rss = parent.least_rss;
@@ -60,22 +54,22 @@ bool Branch::fix_last_of(Branch& parent) {
   }
   forward.assign(parent.forward, parent.columns());
   for (int last = parent.columns() - 1; last >= columns(); --last) {
-    if (forward.diagonal()[last] < worn_pivot) return false;
+    if (forward.diagonal()[last] < least_accurate_pivot) return false;
     forward.eliminate_last();
   }
-  return perfect || forward.corner() >= worn_rss;
+  return perfect || forward.corner() >= least_accurate_rss;
 }
 
-int Branch::worn_column() {
-  // No pivot of an invertible branch can be small: see rebuild().
+int LeastSquaresNode::inaccurate_column() {
+  // No pivot of an invertible node can be small: see rebuild().
   if (invertible) return -1;
   const double* first = forward.diagonal();
-  const double* worn =
-      std::find_if(first, first + columns(), [](double pivot) { return pivot < worn_pivot; });
-  return worn == first + columns() ? -1 : static_cast<int>(worn - first);
+  const double* found = std::find_if(first, first + columns(),
+                                     [](double pivot) { return pivot < least_accurate_pivot; });
+  return found == first + columns() ? -1 : static_cast<int>(found - first);
 }
 
-double Branch::rss_with(Span<int> positions, Matrix& block) {
+double LeastSquaresNode::rss_with(Span<int> positions, Matrix& block) {
   const int width = positions.size();
   block.reshape(width + 1, width + 1);
   for (int j = 0; j < width; ++j) {

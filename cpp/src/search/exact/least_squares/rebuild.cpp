@@ -1,11 +1,11 @@
-// Builds a branch's matrices from orthogonal projections of the data.
+// Builds a node's matrices from orthogonal projections of the data.
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "linear/products.hpp"
 #include "linear/triangle.hpp"
-#include "search/exact/branch.hpp"
+#include "search/exact/least_squares/node.hpp"
 
 namespace beamstep::detail::exact {
 namespace {
@@ -14,8 +14,8 @@ namespace {
 // products by at most about k^2 / 2 roundings in norm, and usually by about k.
 constexpr double margin = 1e-11;
 // A column is dependent when the others leave less than this of its squares. It is above
-// worn_pivot, so that no pivot of an invertible branch wears out.
-constexpr double least_independence = 2 * worn_pivot;
+// least_accurate_pivot, so that no pivot of an invertible node loses its digits.
+constexpr double least_independence = 2 * least_accurate_pivot;
 // Bounds cost the cube of the columns.
 constexpr int most_bounded_columns = 600;
 
@@ -45,36 +45,37 @@ void fill(Bordered& to, const Matrix& upper, int size, const Monitor& monitor) {
 
 // Returns the free columns and then the response, each less what the fixed terms explain and
 // scaled to norm 1. A term's columns are made orthogonal, which finds those that are aliased within
-// it and tightens its bounds. Aliased columns leave the branch.
-Matrix project_free_columns(Branch& branch, const Fitter& fitter, const Monitor& monitor) {
-  std::sort(branch.free.begin(), branch.free.end(), [](const auto& a, const auto& b) {
+// it and tightens its bounds. Aliased columns leave the node.
+Matrix project_free_columns(LeastSquaresNode& node, const LeastSquaresFitter& fitter,
+                            const Monitor& monitor) {
+  std::sort(node.free.begin(), node.free.end(), [](const auto& a, const auto& b) {
     return std::pair(a.term, a.column) < std::pair(b.term, b.column);
   });
   std::vector<int> columns;
-  for (const Branch::Column& free : branch.free) columns.push_back(free.column);
+  for (const Subsets::Column& free : node.free) columns.push_back(free.column);
   Matrix block;
-  const Residual residual = fitter.project(branch.fixed, columns, monitor, block);
+  const Residual residual = fitter.space().project(node.fixed, columns, monitor, block);
   // A fixed term that adds no rank spoils every subset.
-  if (residual.rank < fitter.starting_rank() + branch.size()) branch.most_size = -1;
-  branch.rank = residual.rank;
-  branch.perfect = residual.squares <= fitter.likelihood().floor();
-  branch.unit = std::max(residual.squares, fitter.likelihood().floor());
+  if (residual.rank < fitter.space().starting_rank() + node.size()) node.most_size = -1;
+  node.rank = residual.rank;
+  node.perfect = residual.squares <= fitter.likelihood().floor();
+  node.unit = std::max(residual.squares, fitter.likelihood().floor());
 
-  const std::vector<Branch::Column> all = std::exchange(branch.free, {});
+  const std::vector<Subsets::Column> all = std::exchange(node.free, {});
   const int first = static_cast<int>(block.columns()) - 1 - count_of(all);
   std::vector<std::pair<Index, double>> kept;  // positions in the block, and their scales
-  branch.free_terms = 0;
+  node.free_terms = 0;
   for (int j = 0, term_end = 0; j < count_of(all); ++j) {
     while (term_end < count_of(all) && all[term_end].term == all[j].term) ++term_end;
     const double squares = squares_of(block, first + j);
-    if (fitter.is_aliased(all[j].column, squares)) continue;
+    if (fitter.space().is_aliased(all[j].column, squares)) continue;
     project_out(block, first + j, first + term_end, 0, monitor);
-    if (branch.free.empty() || branch.free.back().term != all[j].term) ++branch.free_terms;
-    branch.free.push_back({all[j].column, all[j].term, false});
+    if (node.free.empty() || node.free.back().term != all[j].term) ++node.free_terms;
+    node.free.push_back({all[j].column, all[j].term, false});
     kept.emplace_back(first + j, 1 / std::sqrt(squares));
   }
-  kept.emplace_back(block.columns() - 1, branch.perfect ? 0 : 1 / std::sqrt(branch.unit));
-  branch.most_size = std::min(branch.most_size, branch.size() + branch.free_terms);
+  kept.emplace_back(block.columns() - 1, node.perfect ? 0 : 1 / std::sqrt(node.unit));
+  node.most_size = std::min(node.most_size, node.size() + node.free_terms);
 
   Matrix scaled(block.rows(), count_of(kept));
   for (int j = 0; j < count_of(kept); ++j) {
@@ -87,25 +88,21 @@ Matrix project_free_columns(Branch& branch, const Fitter& fitter, const Monitor&
 // An upper bound on the largest eigenvalue of a correlation matrix B: trace(B^32)^(1/32).
 double largest_eigenvalue(Matrix power, const Monitor& monitor) {
   const auto size = static_cast<int>(power.columns());
-  const auto mirror = [&] {
-    for (int j = 0; j < size; ++j) {
-      for (int i = 0; i < j; ++i) power(j, i) = power(i, j);
-    }
-  };
-  mirror();
+  mirror_upper(power);
   for (int squaring = 0; squaring < 4; ++squaring) {
     power = products_of(power.pointers(), size, monitor);
-    mirror();
+    mirror_upper(power);
   }
   double trace = 0;
   for (int j = 0; j < size; ++j) trace += squares_of(power, j);
-  return std::pow(trace, 1.0 / 32) * (1 + 1e-6);
+  constexpr double rounding = 1e-6;  // far more than four squarings lose
+  return std::pow(trace, 1.0 / 32) * (1 + rounding);
 }
 
 // With A = (X'X)^-1 and L the largest eigenvalue of its correlations, A <= L diag(A). So X'X is at
 // least diag(1 / (L A_jj)).
-void set_curvature(Branch& branch, Matrix inverse, const Monitor& monitor) {
-  const int size = branch.columns();
+void set_curvature(LeastSquaresNode& node, Matrix inverse, const Monitor& monitor) {
+  const int size = node.columns();
   std::vector<double> scales(size);
   double trace = 0;
   for (int j = 0; j < size; ++j) {
@@ -114,19 +111,19 @@ void set_curvature(Branch& branch, Matrix inverse, const Monitor& monitor) {
     for (int i = 0; i <= j; ++i) inverse(i, j) *= scales[i] * scales[j];
   }
   const double root = std::sqrt(largest_eigenvalue(std::move(inverse), monitor));
-  branch.curvature.assign_zero(size, 2);
+  node.curvature.assign_zero(size, 2);
   for (int j = 0; j < size; ++j) {
-    branch.curvature(j, 0) = scales[j] / root;
-    branch.curvature(j, 1) = root / scales[j];
+    node.curvature(j, 0) = scales[j] / root;
+    node.curvature(j, 1) = root / scales[j];
   }
   // The margin on A moves X'X b away from X'y by at most margin size trace(A), and the bound
   // divides that by a root of the curvature.
-  branch.mismatch = margin * size * trace * std::sqrt(trace);
+  node.mismatch = margin * size * trace * std::sqrt(trace);
 }
 
 // Builds `backward` from the bordered products, or else marks the dependent columns.
-void invert(Branch& branch, Matrix upper, const Monitor& monitor) {
-  const int size = branch.columns();
+void invert(LeastSquaresNode& node, Matrix upper, const Monitor& monitor) {
+  const int size = node.columns();
   bool any_dependent = false;
   for (int j = 0; j < size; ++j) {
     if (cholesky(upper, j, j + 1) == 0) any_dependent = true;
@@ -138,71 +135,73 @@ void invert(Branch& branch, Matrix upper, const Monitor& monitor) {
   for (int j = 0; j < size; ++j) {
     rows(j, j) = 1;
     solve_transposed(upper, size, rows.column(j));
-    branch.free[j].dependent = !(squares_of(rows, j) * least_independence < 1);
-    any_dependent = any_dependent || branch.free[j].dependent;
+    node.free[j].dependent = !(squares_of(rows, j) * least_independence < 1);
+    any_dependent = any_dependent || node.free[j].dependent;
     if (j % 64 == 63) monitor.check();
   }
   if (any_dependent) return;
 
   Matrix inverse = products_of(rows.pointers(), size, monitor);
   for (int j = 0; j < size; ++j) inverse(j, j) *= 1 + margin;
-  fill(branch.backward, inverse, size, monitor);
-  double rss = branch.forward.corner();
+  fill(node.backward, inverse, size, monitor);
+  double rss = node.forward.corner();
   for (int j = 0; j < size; ++j) {
-    branch.backward.border()[j] = dot(rows.column(j), rotated, padded(size));
+    node.backward.border()[j] = dot(rows.column(j), rotated, padded(size));
     rss -= rotated[j] * rotated[j];
   }
-  branch.backward.corner() = -rss;
-  set_curvature(branch, std::move(inverse), monitor);
-  branch.invertible = true;
+  node.backward.corner() = -rss;
+  set_curvature(node, std::move(inverse), monitor);
+  node.invertible = true;
 }
 
-// Dependent columns still bound a branch by their joint RSS and their rank.
-void bound_without_inverse(Branch& branch, Matrix& block, const Monitor& monitor) {
-  constexpr double pure_rounding = 1e-27;
+// Dependent columns still bound a node by their joint RSS and their rank.
+void bound_without_inverse(LeastSquaresNode& node, Matrix& block, const Monitor& monitor) {
+  constexpr double pure_rounding = 1e-27;  // the squares of a unit column, to a hundred roundings
   int rank = 0;
-  for (int j = 0; j < branch.columns(); ++j) {
+  for (int j = 0; j < node.columns(); ++j) {
     if (project_out(block, j, block.columns(), pure_rounding, monitor)) ++rank;
   }
-  branch.least_rss = (squares_of(block, branch.columns()) - margin) * branch.unit;
-  branch.most_size = std::min(branch.most_size, branch.size() + rank);
+  node.least_rss = (squares_of(block, node.columns()) - margin) * node.unit;
+  node.most_size = std::min(node.most_size, node.size() + rank);
 }
 
 }  // namespace
 
-double cost_of_rebuilding(const Branch& branch, const Fitter& fitter) {
-  const double free = branch.columns();
-  const double all = free + branch.rank;
-  return 3e4 + 4 * free * free * free + 2 * static_cast<double>(fitter.rows()) * all * all;
+double cost_of_rebuilding(const LeastSquaresNode& node, const LeastSquaresFitter& fitter) {
+  const double free = node.columns();
+  const double all = free + node.rank;
+  constexpr double allocations = 3e4;
+  return allocations + 4 * free * free * free +
+         2 * static_cast<double>(fitter.space().rows()) * all * all;
 }
 
-bool deserves_bounds(const Branch& branch, const Fitter& fitter) {
-  if (branch.columns() > most_bounded_columns) return false;
+bool deserves_bounds(const LeastSquaresNode& node, const LeastSquaresFitter& fitter) {
+  if (node.columns() > most_bounded_columns) return false;
   // With as many columns as rows, all of them together fit exactly, which bounds nothing.
-  if (branch.columns() + branch.rank >= fitter.rows()) return false;
-  // Without bounds, the tree has a branch for each way to fill all but two places.
+  if (node.columns() + node.rank >= fitter.space().rows()) return false;
+  // Without bounds, the tree has a node for each way to fill all but two places.
   double ways = 1;
-  double branches = 1;
-  for (int taken = 0; taken < std::min(branch.room() - 2, branch.free_terms); ++taken) {
-    ways *= (branch.free_terms - taken) / (taken + 1.0);
-    branches += ways;
+  double nodes = 1;
+  for (int taken = 0; taken < std::min(node.room() - 2, node.free_terms); ++taken) {
+    ways *= (node.free_terms - taken) / (taken + 1.0);
+    nodes += ways;
   }
-  return branches * cost_of_branching(branch.columns()) > cost_of_rebuilding(branch, fitter);
+  return nodes * cost_of_branching(node.columns()) > cost_of_rebuilding(node, fitter);
 }
 
-void rebuild(Branch& branch, const Fitter& fitter, const Monitor& monitor) {
-  Matrix block = project_free_columns(branch, fitter, monitor);
-  const int size = branch.columns();
+void rebuild(LeastSquaresNode& node, const LeastSquaresFitter& fitter, const Monitor& monitor) {
+  Matrix block = project_free_columns(node, fitter, monitor);
+  const int size = node.columns();
   Matrix products = products_of(block.pointers(), block.rows(), monitor);
   for (int j = 0; j <= size; ++j) products(j, j) -= margin;
-  fill(branch.forward, products, size, monitor);
-  std::copy_n(products.column(size), size, branch.forward.border());
-  branch.forward.corner() = products(size, size);
+  fill(node.forward, products, size, monitor);
+  std::copy_n(products.column(size), size, node.forward.border());
+  node.forward.corner() = products(size, size);
 
-  branch.invertible = false;
-  if (!deserves_bounds(branch, fitter)) return;
-  invert(branch, std::move(products), monitor);
-  if (!branch.invertible) bound_without_inverse(branch, block, monitor);
+  node.invertible = false;
+  if (!deserves_bounds(node, fitter)) return;
+  invert(node, std::move(products), monitor);
+  if (!node.invertible) bound_without_inverse(node, block, monitor);
 }
 
 }  // namespace beamstep::detail::exact

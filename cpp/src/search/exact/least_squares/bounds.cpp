@@ -1,0 +1,142 @@
+#include "search/exact/least_squares/bounds.hpp"
+
+#include <algorithm>
+
+namespace beamstep::detail::exact {
+namespace {
+
+Packet ones_where(Mask mask) { return Packet::of(packets::pand(mask.raw, Packet(1.0).raw)); }
+
+}  // namespace
+
+Bounds::Bounds(const Terms& terms) : terms_(terms) {
+  const int columns = count_of(terms.model_columns(terms.candidates()));
+  values_.assign_zero(columns + 2 * line);
+  largest_.resize(columns + 2);
+}
+
+bool Bounds::narrow(LeastSquaresNode& node, Limits& limits) {
+  const int fixed = node.size();
+  terms_.count_columns(node, node.invertible);
+  const auto trim = [&](const auto& bound) {
+    return node.trim_sizes(
+        [&](int size) { return bound(size - fixed) > limits(size, least_rank(node, size)); });
+  };
+
+  // No subset fits better than all the terms together.
+  const double of_all = node.invertible ? -node.backward.corner() * node.unit : node.least_rss;
+  if (!trim([&](int) { return of_all; })) return false;
+  // With room for one term, trying each costs less than the second bound.
+  if (!node.invertible || node.perfect || node.room() == 1) return true;
+
+  const Separable separable = separable_bound(node);
+  terms_.sum_by_term(node, values_.column());
+  add_up_largest(node.free_terms, node.room());
+  if (!trim([&](int added) { return (separable.rest - largest_[added]) * node.unit; })) {
+    return false;
+  }
+  tune_theta(node, separable.gap, (node.least_size + node.most_size + 1) / 2 - fixed);
+  return true;
+}
+
+// Split X'X = D + Q, with D the diagonal curvature and Q positive semidefinite. In the RSS of
+// coefficients v, replace v'Qv by its tangent at theta b, which lies below it. What is left is a
+// sum over columns, and as X'X b = c = X'y its minimum over any set S of them is
+//
+//     RSS(fixed) - theta^2 (c'b - b'Db) - sum over S of (theta D b + (1 - theta) c)^2 / D.
+//
+// Any theta gives a bound. The summands go in values_.
+Bounds::Separable Bounds::separable_bound(LeastSquaresNode& node) {
+  const double theta = node.theta;
+  const int columns = node.columns();
+  const double* coefficients = node.backward.border();
+  const double* covariances = node.forward.border();
+  const double* roots = node.curvature.column(0);
+  const double* reciprocals = node.curvature.column(1);
+  double* values = values_.column();
+  Packet squares = 0.0;
+  for (int i = 0; i < columns; i += lanes) {
+    const Packet backward =
+        select(Bordered::before(i, columns), load(coefficients + i) * load(roots + i), 0.0);
+    const Packet forward = load(covariances + i) * load(reciprocals + i);
+    const Packet blend = multiply_add(backward, theta, forward * (1 - theta));
+    store(values + i, blend * blend);
+    squares = multiply_add(backward, backward, squares);
+  }
+  const double of_fixed = node.forward.corner();
+  const double gap = of_fixed + node.backward.corner() - sum(squares);
+  return {of_fixed - theta * theta * gap - (theta < 1 ? node.mismatch : 0), gap};
+}
+
+// For the set of the `added` largest summands the bound is a parabola in theta. Moving part of
+// the way to its top, since the set changes too, tightens the bounds of the nodes to come.
+void Bounds::tune_theta(LeastSquaresNode& node, double gap, int added) {
+  constexpr double stride = 0.4;
+  constexpr double tolerated_mismatch = 0.01;  // of the gap
+  constexpr double just_below = 1 - 1e-9;      // the last summand in the set, despite rounding
+  // Where rounding could close the gap that is left, only theta = 1 is of use.
+  if (node.mismatch > tolerated_mismatch * gap) {
+    node.theta = 1;
+    return;
+  }
+  if (node.has_wide_terms()) return;
+  const Packet cut = (largest_[added] - largest_[added - 1]) * just_below;
+  Packet slope = 0.0;
+  Packet bend = 0.0;
+  for (int i = 0; i < node.columns(); i += lanes) {
+    const Packet backward = load(node.backward.border() + i) * load(&node.curvature(i, 0));
+    const Packet forward = load(node.forward.border() + i) * load(&node.curvature(i, 1));
+    const Mask in_set = Bordered::before(i, node.columns()) & (load(&values_(i)) > cut);
+    const Packet change = select(in_set, forward - backward, 0.0);
+    slope = multiply_add(change, forward, slope);
+    bend = multiply_add(change, change, bend);
+  }
+  node.theta += stride * (std::clamp(sum(slope) / (gap + sum(bend)), 0.0, 1.0) - node.theta);
+}
+
+// Sorts by counting, for each value, those above it: few values, and no node to mispredict.
+void Bounds::add_up_largest(int terms, int count) {
+  double* values = values_.column();
+  double* sorted = largest_.data() + 1;
+  std::fill_n(sorted, count, -1.0);
+  for (int first = 0; first < terms; first += 2 * lanes) {
+    const Packet low = load(values + first);
+    const Packet high = load(values + first + lanes);
+    Packet above_low = 0.0;
+    Packet above_high = 0.0;
+    for (int j = 0; j < terms; ++j) {
+      above_low = above_low + ones_where(low < values[j]);
+      above_high = above_high + ones_where(high < values[j]);
+    }
+    double places[2 * lanes];
+    store(places, above_low);
+    store(places + lanes, above_high);
+    for (int lane = 0; lane < std::min(2 * lanes, terms - first); ++lane) {
+      sorted[static_cast<int>(places[lane])] = values[first + lane];
+    }
+  }
+  // Equal values took one place, and left the next ones empty.
+  double value = 0;
+  for (int place = 0; place < count; ++place) {
+    value = sorted[place] < 0 ? value : sorted[place];
+    sorted[place] = largest_[place] + value;
+  }
+}
+
+int Bounds::strongest_term(LeastSquaresNode& node) {
+  // Without the cost of dropping a column, take the gain from fixing it.
+  Bordered& side = node.invertible ? node.backward : node.forward;
+  const int columns = node.columns();
+  double* values = values_.column();
+  for (int i = 0; i < columns; i += lanes) {
+    const Packet border = load(side.border() + i);
+    store(values + i, border * border / max(load(side.diagonal() + i), least_accurate_pivot));
+  }
+  // Dependent columns go first, since bounds begin once they are decided.
+  for (int j = 0; !node.invertible && j < columns; ++j) {
+    if (node.free[j].dependent) values[j] += 1;
+  }
+  return terms_.largest(node, values);
+}
+
+}  // namespace beamstep::detail::exact

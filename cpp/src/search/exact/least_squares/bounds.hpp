@@ -1,0 +1,42 @@
+// Proves that sizes within a node hold no wanted subset, and picks the term to branch on.
+#pragma once
+
+#include <vector>
+
+#include "search/exact/incumbents.hpp"
+#include "search/exact/least_squares/node.hpp"
+
+namespace beamstep::detail::exact {
+
+/// Holds one thread's scratch memory.
+class Bounds {
+ public:
+  explicit Bounds(const Terms& terms);
+
+  /// Raises the node's least size and lowers its most. Returns whether any size is left.
+  bool narrow(LeastSquaresNode& node, Limits& limits);
+
+  /// A lower bound on the rank of the node's subsets of this size, as of the last narrow().
+  int least_rank(const LeastSquaresNode& node, int size) const {
+    return terms_.least_rank(node, size);
+  }
+
+  /// The free term whose loss would cost most, so that the subsets without it are soon pruned.
+  int strongest_term(LeastSquaresNode& node);
+
+ private:
+  struct Separable {
+    double rest;  ///< the bound before any summand is taken off
+    double gap;   ///< c'b - b'Db
+  };
+
+  Separable separable_bound(LeastSquaresNode& node);
+  void tune_theta(LeastSquaresNode& node, double gap, int added);
+  void add_up_largest(int terms, int count);
+
+  FreeTerms terms_;
+  Matrix values_;                // one for each free column or, once summed, term
+  std::vector<double> largest_;  // [r]: the sum of the r largest values
+};
+
+}  // namespace beamstep::detail::exact
