@@ -13,7 +13,17 @@ _UNEQUAL_SIGNS = (-10.0, -6.0, -2.0, 2.0, 6.0, 10.0)
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
-    """Training rows, independent validation rows, and the truth behind both."""
+    """Training rows, independent validation rows, and the truth behind both.
+
+    Attributes:
+        X: The training rows.
+        y: Their response.
+        X_val: The validation rows.
+        y_val: Their response.
+        beta: The true coefficients.
+        rho: The correlation of neighbouring columns.
+        sigma: The standard deviation of the noise.
+    """
 
     X: NDArray[np.float64] = field(repr=False)
     y: NDArray[np.float64] = field(repr=False)
@@ -61,6 +71,9 @@ def simulate(
         sparsity: How many coefficients the pattern sets. Pattern 4 always sets six.
         n_validation: Validation rows; by default n.
         random_state: A seed or a NumPy generator.
+
+    Returns:
+        The rows, and the truth behind them.
     """
     n = check_integer(n, "n", minimum=1)
     held_out = n if n_validation is None else check_integer(n_validation, "n_validation", minimum=0)

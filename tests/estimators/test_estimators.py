@@ -5,11 +5,15 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
+from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import beamstep as bs
@@ -45,6 +49,8 @@ def expected_failures(estimator):
 )
 @pytest.mark.filterwarnings("ignore:No features were selected")  # one check fits pure noise
 def test_scikit_learn_checks(estimator, check):
+    if sklearn.__version__.startswith("1.6.") and "positive_only" in check.func.__name__:
+        pytest.skip("Under the tag categorical, this version's check fails on its own integers.")
     check(estimator)
 
 
@@ -166,3 +172,92 @@ def test_a_split_that_holds_out_no_usable_row_is_skipped(combine):
     assert_array_equal(fitted(splits).coef_, fitted(splits[1:]).coef_)
     with pytest.raises(ValueError, match="holds out no"):
         fitted(splits[:1])
+
+
+@pytest.mark.parametrize(
+    ("estimator", "y"),
+    [
+        (bs.BeamRegressor(random_state=0), Y + EXPOSURE),
+        (bs.MultiPathRegressor(family="poisson", B=3, random_state=0), COUNTS),
+        (bs.BeamClassifier(size=2), Y > 0),
+        (bs.MultiPathClassifier(B=3, random_state=0), Y > 0),
+    ],
+)
+def test_a_grid_search_routes_the_offset_to_fit_and_score(estimator, y):
+    def score(training, rest):
+        fitted = clone(estimator).fit(X.iloc[training], y[training], offset=EXPOSURE[training])
+        predicted = fitted.predict(X.iloc[rest], EXPOSURE[rest])
+        if y.dtype == bool:
+            return np.mean(predicted == y[rest])
+        return 1 - np.mean((predicted - y[rest]) ** 2) / y[rest].var()
+
+    expected = np.mean([score(*split) for split in KFold(2).split(X)])
+    with config_context(enable_metadata_routing=True):
+        search = GridSearchCV(estimator, {"n_jobs": [1]}, cv=KFold(2), error_score="raise")
+        assert search.fit(X, y, offset=EXPOSURE).best_score_ == pytest.approx(expected)
+        pipeline = make_pipeline(clone(estimator)).fit(X, y, offset=EXPOSURE)
+        assert_array_equal(
+            pipeline.predict(X, offset=EXPOSURE), search.best_estimator_.predict(X, EXPOSURE)
+        )
+
+
+def test_an_offset_may_name_a_column_which_any_scorer_then_brings():
+    table = pd.concat([pd.Series(EXPOSURE, name="exposure"), X], axis=1)
+    estimator = bs.BeamRegressor(family="poisson", size=3, combine="best")
+    expected = estimator.fit(X, COUNTS, offset=EXPOSURE).predict(X, EXPOSURE)
+    assert_array_equal(estimator.fit(table, COUNTS, offset="exposure").predict(table), expected)
+    assert list(estimator.get_feature_names_out()) == ["a", "c", "g"]
+    search = GridSearchCV(estimator, {"size": [1, 3]}, scoring="neg_mean_poisson_deviance", cv=2)
+    assert search.fit(table, COUNTS, offset="exposure").best_params_ == {"size": 3}
+
+
+@pytest.mark.parametrize("fitted_on", [pd.DataFrame, pl.from_pandas, pa.table])
+@pytest.mark.parametrize("given", [pd.DataFrame, pl.from_pandas, pa.table])
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_columns_are_matched_by_name_between_any_frames(fitted_on, given):
+    estimator = bs.BeamRegressor(size=2, combine="best").fit(fitted_on(NUMBERS), Y)
+    assert list(estimator.feature_names_in_) == list("abcde")
+    backwards = given(NUMBERS.iloc[:, ::-1])
+    assert_allclose(estimator.predict(backwards), bs.fit(X[["a", "c"]], Y).predict(X))
+    assert_array_equal(estimator.transform(backwards), X[["a", "c"]])
+    with pytest.raises(ValueError, match="feature names"):
+        estimator.predict(given(NUMBERS.rename(columns={"a": "z"})))
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_decisions_are_the_logarithms_of_the_probabilities(n_classes):
+    offset = EXPOSURE if n_classes == 2 else None
+    fitted = bs.BeamClassifier(size=2).fit(X, pd.qcut(Y, n_classes, labels=False), offset=offset)
+    logs = np.log(fitted.predict_proba(X, offset))
+    expected = logs if n_classes > 2 else logs[:, 1] - logs[:, 0]
+    assert_allclose(fitted.decision_function(X, offset), expected, atol=1e-9)
+    assert np.isfinite(fitted.decision_function(X.assign(a=X.a * 1e5), offset)).all()
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {"yes": 3}])
+def test_class_weights_multiply_the_sample_weights(class_weight):
+    labels, weights = np.where(Y > 2, "yes", "no"), 1.0 + np.arange(150) % 3
+    totals = pd.Series(weights).groupby(labels).transform("sum")
+    factors = weights.sum() / (2 * totals) if class_weight == "balanced" else 1 + 2 * (Y > 2)
+    found = bs.BeamClassifier(size=2, class_weight=class_weight).fit(X, labels, weights)
+    assert_allclose(found.coef_, bs.BeamClassifier(size=2).fit(X, labels, weights * factors).coef_)
+
+
+@pytest.mark.parametrize("class_weight", ["even", {True: 0}, {"maybe": 2}])
+def test_bad_class_weights_are_refused(class_weight):
+    with pytest.raises(ValueError, match="class_weight"):
+        bs.BeamClassifier(size=1, class_weight=class_weight).fit(X, Y > 0)
+
+
+def test_tags_follow_the_parameters():
+    assert not get_tags(bs.BeamRegressor()).input_tags.allow_nan
+    assert get_tags(bs.BeamClassifier(missing="drop")).input_tags.allow_nan
+    assert not get_tags(bs.MultiPathRegressor()).target_tags.positive_only
+    assert get_tags(bs.MultiPathRegressor(family="poisson")).target_tags.positive_only
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_class_of_one_row_trains_every_fold(n_classes):
+    labels = np.append(9, pd.qcut(Y, n_classes, labels=False)[1:])
+    fitted = bs.BeamClassifier(max_size=1, cv=3, random_state=0).fit(NUMBERS, labels)
+    assert fitted.predict_proba(NUMBERS).shape == (150, n_classes + 1)

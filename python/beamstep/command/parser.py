@@ -141,9 +141,8 @@ def _add_search(parser: argparse.ArgumentParser) -> None:
     add("-K", "--K", **whole, help="the most terms added (default: 10)")
     add("--eps", **real, help="by how much a child must beat its parent (default: 1e-6)")
     add("--delta", **real, help="how far a child may trail its best sibling (default: 2)")
-    add(
-        "-L", "--L", type=_limit, default=100, metavar="N", help="models kept a step, or none (100)"
-    )
+    limit: dict[str, Any] = {"type": _limit, "default": argparse.SUPPRESS, "metavar": "N"}
+    add("-L", "--L", **limit, help="models kept a step, or none (default: 100)")
     add("--criterion", metavar="NAME", help="aic (default), aicc, bic or ebic")
     add("--ebic-gamma", **real, help="for ebic (default: 1)")
     add("--separation", choices=("keep", "exclude"), help="for separated models (default: keep)")

@@ -8,18 +8,17 @@ from collections.abc import Callable
 from beamstep.command.reading import FileOptions, check_no_totals, check_text, note, read_file
 from beamstep.command.writing import check_outputs, in_command_terms, write_csv
 from beamstep.datasets import load_diabetes
+from beamstep.families import FAMILIES
+from beamstep.inputs import DataOptions
+from beamstep.inputs.arguments import check_choice
 from beamstep.inputs.formula import Formula
 from beamstep.inputs.tables import check_unique
-from beamstep.methods.multipath import multipath_aic
+from beamstep.methods.multipath import MultiPath, multipath_aic
 from beamstep.results.multipath import MultiPathResult
 from beamstep.results.notes import BeamstepWarning
 
-_PASSED_ON = (
-    *("weights", "offset", "force", "exclude", "missing"),
-    *("K", "eps", "delta", "criterion", "ebic_gamma", "separation"),
-    *("B", "resampling", "resample_fraction", "block_length", "random_state"),
-    *("Delta", "tau", "n_jobs", "progress"),
-)
+# An option of the command that has the name of one of the library's is passed on as it is.
+_PASSED_ON = {*MultiPath.arguments(), *DataOptions.__optional_keys__, "n_jobs", "progress"}
 _OUTPUTS = ("save", "models", "stability", "report")
 
 
@@ -33,12 +32,9 @@ def run_example(arguments: Namespace) -> None:
 def run_select(arguments: Namespace) -> None:
     given = vars(arguments)
     check_outputs({name: given[name] for name in _OUTPUTS}, [arguments.file])
-    options = {name: given[name] for name in _PASSED_ON if given[name] is not None}
-    options |= {
-        "L": arguments.L,
-        "family": _family(arguments),
-        "feature_groups": _groups(arguments),
-    }
+    options = {name: given[name] for name in _PASSED_ON if given.get(name) is not None}
+    options |= {"L": given.get("L", MultiPath.L), "family": _family(arguments)}
+    options["feature_groups"] = _groups(arguments)
 
     roles = ("target", "event", "weights", "offset", "strata", "clusters")
     named = [given[role] for role in roles if given[role] is not None] + (arguments.factor or [])
@@ -76,9 +72,10 @@ def run_select(arguments: Namespace) -> None:
 
 def _family(arguments: Namespace) -> str:
     family = str(arguments.family or ("cox" if arguments.event else "gaussian"))
-    if arguments.event and (family != "cox" or arguments.formula):
+    is_survival = FAMILIES[check_choice(family, "family", FAMILIES)].is_survival
+    if arguments.event and (not is_survival or arguments.formula):
         raise ValueError("--event goes with --family cox and the time as --target.")
-    if family == "cox" and not (arguments.event or arguments.formula):
+    if is_survival and not (arguments.event or arguments.formula):
         raise ValueError("--family cox needs --event, the column that is 1 for an event.")
     return family
 

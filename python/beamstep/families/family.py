@@ -1,4 +1,4 @@
-"""What Python needs to know of a family. Its likelihood and link are in the core."""
+"""What Python needs to know of a family. Its likelihood, deviance and link are in the core."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from beamstep import _core
 from beamstep.metrics import Floats, Observed, concordance
 
 
@@ -25,8 +26,6 @@ class Family:
     # Var(y), up to scale, from (mean, theta), if residuals are shown as Pearson's.
     variance: Callable[[Floats, float], Floats] | None = None
     loss_name: str = "mean deviance"
-    # Each row's deviance from (y, predicted, theta). None if the likelihood is no sum over rows.
-    unit_deviances: Callable[[Floats, Floats, float], Floats] | None
     # What `metrics` reports, from (the mean of `unit_losses`, observed, predicted).
     measures: Callable[[float, Observed, Floats], dict[str, float]]
     perfect_fit: str = "separates the classes completely"  # "The model ..."
@@ -57,8 +56,9 @@ class Family:
 
     def unit_losses(self, y: Floats, predicted: Floats, theta: float = np.inf) -> Floats:
         """Each row's term of `loss`: its deviance, or for classes half of it, the log loss."""
-        assert self.unit_deviances is not None
-        deviances = self.unit_deviances(y, predicted, theta)
+        if self.least_squares:  # here, so that it broadcasts over a path's candidates
+            return np.square(y - predicted)
+        deviances = _core.unit_deviances(self.name, y, predicted, theta)
         return deviances / 2 if self.has_classes else deviances
 
     def loss(self, observed: Observed, predicted: Floats, theta: float = np.inf) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -82,8 +82,8 @@ class Resampling:
             own["resamples"] = tuple(map(np.array, given))
 
     def by_row(self) -> dict[str, Any]:
-        names = ("strata", "clusters", "block_length", "resamples")
-        return {name: getattr(self, name) for name in names}
+        labels = {"strata": self.strata, "clusters": self.clusters}
+        return labels | {"block_length": self.block_length, "resamples": self.resamples}
 
     def draws(self, design: Design) -> Draws:
         B = check_integer(self.B, "B", 1, _MOST_DRAWS)
@@ -96,7 +96,7 @@ class Resampling:
             self.resampling,
             B,
             _fraction(self.resample_fraction, self.resampling),
-            seed_from(self.random_state),
+            cast(int, self.random_state),
             _label_numbers(design, self.strata, "strata"),
             _label_numbers(design, self.clusters, "clusters"),
             check_optional_integer(self.block_length, "block_length", 1, design.n_rows - 1) or 0,

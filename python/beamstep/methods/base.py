@@ -60,7 +60,9 @@ class Method(Generic[Found]):
     def run(self, design: Design, execution: Execution) -> Found:
         """The result's warnings are left for the caller to raise."""
         with design.naming_errors():
-            return self._run(design, execution)
+            result = self._run(design, execution)
+        vars(result)["specification"] = self
+        return result
 
     def _run(self, design: Design, execution: Execution) -> Found:
         raise NotImplementedError

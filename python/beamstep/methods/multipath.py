@@ -49,8 +49,8 @@ class Paths(Scored[Found]):
         )
 
     def settings(self) -> dict[str, Any]:
-        names = ("K", "eps", "delta", "L", "criterion", "ebic_gamma", "separation")
-        return {name: getattr(self, name) for name in names}
+        own = vars(self)
+        return {name: own[name] for name in _RULES}
 
     def _grow(self, design: Design, execution: Execution) -> "_core.Forest":
         with execution.control("Searching") as control:
@@ -59,6 +59,9 @@ class Paths(Scored[Found]):
     def _wrap(self, design: Design, found: "_core.Forest", execution: Execution) -> Forest:
         notes = duplicate_notes(design, execution)
         return Forest.from_core(design, found, self.settings(), execution, notes)
+
+
+_RULES = (*Paths.__annotations__, *Scored.__annotations__)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -75,14 +78,13 @@ class ResampledPaths(Resampling, Paths[Found]):
     """A forest on each draw of the rows."""
 
     def _score_terms(self, design: Design, draws: Draws, execution: Execution) -> Stability:
-        options = self.core(design.schema)
         if isinstance(design, ChunkedDesign):
+            options = self.core(design.schema)
             summaries = design.summarise_draws(draws, execution)
             with execution.control("Resampling") as control:
                 found = _core.search_summaries(design.core(), options, summaries, control)
         else:
-            # Only the rules travel to workers: `draws` already holds the labels of the rows.
-            shared = (design, Paths[Forest](**self.settings()), draws)
+            shared = (design, self, draws)
             parts = execution.map(_search, shared, execution.split(draws.count), "Resampling")
             found = [draw for part in parts for draw in part]
         return Stability.from_core(design, found, self.settings(), draws)
@@ -231,7 +233,7 @@ def plausible_models(
 
 
 def _search(
-    shared: tuple[Design, Paths[Forest], Draws], numbers: range, execution: Execution
+    shared: tuple[Design, Paths[Any], Draws], numbers: range, execution: Execution
 ) -> "list[_core._Draw]":
     design, paths, draws = shared
     data, options = design.core(), paths.core(design.schema)

@@ -9,7 +9,7 @@ from functools import cached_property
 from importlib import import_module
 from operator import attrgetter
 from types import MethodType
-from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast, dataclass_transform
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,6 +70,13 @@ class Frozen:
 
 class Result(Frozen):
     """What every result can do. Results are immutable, and each access to a table gives a copy."""
+
+    # The method that returned this result: `run(design, execution)` repeats it on other rows. It is
+    # no field, so a file does not hold it, nor does a part or a changed copy of the result.
+    specification = cast(Any, None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"specification": self.specification}
 
     def summary(self) -> Printout:
         """Return what printing this result shows: text or, in a notebook, HTML."""

@@ -198,7 +198,7 @@ class Model(SingleModel):
         """Refit the model in statsmodels, for its diagnostics. Theta is held fixed.
 
         Returns:
-            statsmodels' fitted results.
+            statsmodels' fitted results, whose `predict` takes the rows and offset that ours does.
 
         Raises:
             ValueError: Without training rows, or for a weighted cox or multinomial model.
@@ -206,11 +206,8 @@ class Model(SingleModel):
         from beamstep.results.handoff import refit_in_statsmodels
 
         columns = np.setdiff1d(self.fit["columns"], self.fit["aliased"])
-        rows, names = (
-            training_rows(self.training, columns),
-            labels.column_names(self.schema, columns),
-        )
-        return refit_in_statsmodels(self.schema.traits, rows, names, self.dispersion)
+        rows, intercept = training_rows(self.training, columns), self.fit["coefficients"][0, 0]
+        return refit_in_statsmodels(self.schema, rows, columns, intercept, self.dispersion)
 
     def summary(self) -> Printout:
         """Return what printing this result shows: text or, in a notebook, HTML."""

@@ -135,7 +135,7 @@ class Path(Result):
             The candidate, with every candidate's `errors`.
         """
         check_flag(one_standard_error, "one_standard_error")
-        if one_standard_error and self.schema.traits.unit_deviances is None:
+        if one_standard_error and self.schema.traits.is_survival:
             raise ValueError(
                 "Concordance has no standard error by row. Use one_standard_error with "
                 "cross_validate, which takes it from the folds."
@@ -152,7 +152,7 @@ class Path(Result):
             held_out = held_out.take_rows(held_out.weights > 0)
         observed = metrics.Observed(held_out.y, held_out.event, held_out.weights)
         x = held_out.x[:, self.columns]
-        if family.unit_deviances is None:
+        if family.is_survival:
             risks = (self._means(row, x, held_out.offset) for row in range(len(self)))
             errors = [family.loss(observed, risk) for risk in risks]
             return np.array(errors), np.full(len(self), np.nan)
@@ -378,7 +378,7 @@ class Candidate(SingleModel):
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        return Frozen.__getstate__(self._for_saving())
+        return Result.__getstate__(self._for_saving())
 
     def _is_consistent(self) -> bool:
         choice = self.choice

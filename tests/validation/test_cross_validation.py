@@ -121,3 +121,45 @@ def test_related_rows_are_not_dealt_into_random_folds(related):
         bs.cross_validate(bs.bagged_stepwise, X, y, B=3, **related)
     chosen = bs.cross_validate(bs.bagged_stepwise, X, y, B=3, folds=np.arange(60) // 15, **related)
     assert "4 folds" in chosen.summary()
+
+
+@pytest.mark.filterwarnings("ignore::beamstep.BeamstepWarning")
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "cox"])
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [
+        (bs.multipath_aic, {"B": 4, "tau": 0.1, "random_state": 3}),
+        (bs.build_paths, {"K": 2}),
+        (bs.exact_models, {}),
+        (bs.occams_window, {"odds": 5}),
+        (bs.fit, {}),
+    ],
+)
+def test_a_method_with_nothing_to_tune_is_repeated_whole(method, options, family, tmp_path):
+    X = regression(9, n=120, p=4)[0]
+    y, labels = response(family, X), np.arange(120) % 3
+
+    def predictor(rows):
+        found = method(X[rows], y[rows], family=family, **options)
+        return found.best_model() if isinstance(found, bs.Forest) else found
+
+    held_out = [labels == fold for fold in range(3)]
+    scores = np.array([predictor(~rows).evaluate(X[rows], y[rows]).iloc[0] for rows in held_out])
+    losses = {"gaussian": scores**2, "binomial": scores, "cox": 1 - scores}[family]
+    judged = bs.cross_validate(method, X, y, folds=labels, family=family, **options)
+    assert_allclose(judged.errors.iloc[0], [losses.mean(), losses.std(ddof=1) / np.sqrt(3)])
+    assert_array_equal(judged.predict(X), predictor(labels >= 0).predict(X))
+    judged.save(tmp_path / "judged")
+    loaded = bs.load(tmp_path / "judged")
+    assert_array_equal(loaded.predict(X), judged.predict(X))
+    assert f"{judged.error:.4g}" in loaded.summary()
+
+
+def test_what_cannot_be_cross_validated_is_refused():
+    X, y = regression(7)
+    with pytest.raises(TypeError, match="that predicts"):
+        bs.cross_validate(bs.stability, X, y)
+    with pytest.raises(ValueError, match="Leave one_standard_error out"):
+        bs.cross_validate(bs.multipath_aic, X, y, one_standard_error=True)
+    with pytest.raises(ValueError, match="label for each row"):
+        bs.cross_validate(bs.multipath_aic, X, y, clusters=np.arange(60) // 3)
