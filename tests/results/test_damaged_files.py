@@ -22,6 +22,7 @@ MAKERS = {
     "formula": ("gaussian", lambda X, y, **_: bs.fit("y ~ a * f + poly(b, 2)", data=X.assign(y=y))),
     "beam": ("negative_binomial", bs.beam_search),
     "candidate": ("cox", lambda **data: bs.cross_validate(bs.beam_search, **data, random_state=0)),
+    "member": ("binomial", lambda **data: bs.best_subset(**data).model(2)),
     "window": ("gaussian", bs.occams_window),
     "pooled": (
         "gaussian",

@@ -146,6 +146,9 @@ def test_other_results_have_reports(report, unrendered):
     assert "combine average size" in report(beam.path().select(X, y)).text
     assert "Coefficient paths" in report(beam.path()).plots
     assert "Models in the window" in report(bs.occams_window(X, y)).plots
+    repeated = bs.cross_validate(bs.multipath_aic, X, y, B=2, tau=0, folds=2, random_state=0)
+    assert "Averaged over the models" in report(repeated.result.refilter(Delta=9)).text
+    assert "Repeated on 2 folds" in report(repeated).text
     assert "ignore selection" in report(bs.fit(X, y)).text
     assert "random_state 7" in report(bs.stability(X, y, B=3, random_state=7)).text
 

@@ -79,11 +79,10 @@ class Average(ModelSet, Predictor):
     @table
     def term_weights(self) -> pd.Series:
         """For each term in use, the summed weight of the models that hold it; highest first."""
-        held = self.forest.holdings(self.positions)
-        summed = np.minimum(self.weights @ held.to_numpy(), 1)
-        return pd.Series(summed, held.columns, name="weight").sort_values(
-            ascending=False, kind="stable"
-        )
+        terms, held = self.forest.holdings(self.positions)
+        names = [self.schema.term_names[term] for term in terms]
+        summed = pd.Series(np.minimum(self.weights @ held, 1), names, name="weight")
+        return summed.sort_values(ascending=False, kind="stable")
 
     @table
     def averaged_coefficients(self) -> pd.DataFrame:

@@ -109,9 +109,7 @@ class Result(Frozen):
         Args:
             path: The file. It appears whole or not at all.
             X: Held-out rows, on which the page judges the predictions.
-            y: Their response, unless it is a column of X.
-            weights: Their weights.
-            offset: Their offset.
+            y, weights, offset: Of those rows. y may be left out if it is a column of X.
             title: The page's heading. By default it names the method and the response.
         """
         held_out = {"X": X, "y": y, "weights": weights, "offset": offset}

@@ -163,16 +163,16 @@ class Forest(Result, SearchPlots):
             }
         )
 
-    def holdings(self, positions: Integers) -> pd.DataFrame:
-        """Whether each of these models holds each term that any of them does, forced ones too."""
+    def holdings(self, positions: Integers) -> tuple[Integers, np.ndarray]:
+        """The terms in use, forced ones too, and whether each of these models holds each."""
         sizes, forced = self.sizes[positions], self.schema.forced if len(positions) else ()
         rows = np.repeat(np.arange(len(sizes)), sizes)
         shifts = self.arrays["term_starts"][positions] - (np.cumsum(sizes) - sizes)
         own = self.arrays["terms"][np.arange(len(rows)) + shifts[rows]]
-        terms = np.union1d(own, np.array(forced, dtype=own.dtype))
-        held = np.tile(np.isin(terms, forced), (len(sizes), 1))
-        held[rows, terms.searchsorted(own)] = True
-        return pd.DataFrame(held, columns=[self.schema.term_names[term] for term in terms])
+        terms = np.unique(np.append(own, forced)).astype(np.intp)
+        held = np.zeros((len(sizes), len(terms)), dtype=bool)
+        held[rows, terms.searchsorted(own)] = held[:, terms.searchsorted(forced)] = True
+        return terms, held
 
     def model(self, index: int) -> Model:
         """Fit one of the models.
@@ -258,8 +258,14 @@ class Forest(Result, SearchPlots):
         index = pd.RangeIndex(len(positions), name="Model") if index is None else index
         shares = {} if weights is None else {"weight": weights}
         featured = pd.DataFrame({"position": positions, **shares}, index)
-        names = self.criterion.upper(), self._size_name
-        return SearchTables(title, *names, models, featured, self.holdings(positions))
+
+        def holdings(count: int) -> pd.DataFrame:
+            used, held = self.holdings(positions[:count])
+            return pd.DataFrame(held, columns=[self.schema.term_names[term] for term in used])
+
+        return SearchTables(
+            title, self.criterion.upper(), self._size_name, models, featured, holdings
+        )
 
     def coefficient_trace(self, X: Any = None) -> Trace:
         best, title = np.unique(self.sizes, return_index=True)[1], "Best model of each size"

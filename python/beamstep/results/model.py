@@ -10,7 +10,7 @@ from beamstep import _core
 from beamstep.inputs import Schema
 from beamstep.inputs.arguments import check_number
 from beamstep.results import labels
-from beamstep.results.base import Floats, are_positions, forward, pd
+from beamstep.results.base import Floats, Integers, are_positions, forward, pd
 from beamstep.results.notes import perfect_note
 from beamstep.results.prediction import Mixture, Predictor
 from beamstep.results.printing import Printout, Section, listed
@@ -229,6 +229,10 @@ class Model(SingleModel):
         theta = self.fit["dispersion"] if self.schema.traits.shape else np.inf
         coefficients = self.fit["coefficients"][None]
         return Mixture(self.schema, self.fit["columns"], coefficients, np.ones(1), theta)
+
+    @property
+    def _coefficients(self) -> tuple[Integers, Floats]:
+        return self.fit["columns"], self.fit["coefficients"]
 
     def _is_consistent(self) -> bool:
         count = self.fit["coefficients"].size

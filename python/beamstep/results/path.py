@@ -125,11 +125,9 @@ class Path(Result):
 
         Args:
             X: The validation rows.
-            y: Their response, unless it is a column of X.
+            y, weights, offset: Of those rows. y may be left out if it is a column of X.
             one_standard_error: Choose the simplest candidate whose error is within one standard
                 error of the least. Not for cox.
-            weights: The rows' weights.
-            offset: Their offset.
 
         Returns:
             The candidate, with every candidate's `errors`.

@@ -77,9 +77,10 @@ class PlausibleModels(Average):
     @table
     def variables(self) -> pd.DataFrame:
         """For each term in use: the share of models that hold it (`inclusion`); its `stability`."""
-        inclusion, pi = self.forest.holdings(self.positions).mean(), self.term_stability
-        frame = inclusion.astype(float).to_frame("inclusion")
-        frame["stability"] = pd.Series(pi, self.schema.term_names, float).reindex(frame.index)
+        terms, held = self.forest.holdings(self.positions)
+        pi = np.nan if self.term_stability is None else self.term_stability[terms]
+        names = [self.schema.term_names[term] for term in terms]
+        frame = pd.DataFrame({"inclusion": held.sum(axis=0) / len(self), "stability": pi}, names)
         return frame.sort_values(["inclusion", "stability"], ascending=False)
 
     def predict(self, X: Any, *, model_index: int | None = None, offset: Any = None) -> Floats:

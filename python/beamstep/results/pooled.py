@@ -68,9 +68,7 @@ class PooledBeam(Result):
 
         Args:
             X: The validation rows.
-            y: Their response, unless it is a column of X.
-            weights: Their weights.
-            offset: Their offset.
+            y, weights, offset: Of those rows. y may be left out if it is a column of X.
         """
         held_out = self.schema.held_out(X, y, offset, weights)
         if held_out.weights is not None:

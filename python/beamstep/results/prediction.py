@@ -167,9 +167,7 @@ class Predictor(Result):
 
         Args:
             X: Held-out rows. By default the training rows are used, which flatter the model.
-            y: Their response, unless it is a column of X.
-            weights: Their weights.
-            offset: Their offset.
+            y, weights, offset: Of those rows. y may be left out if it is a column of X.
 
         Returns:
             The metrics, in a Series that is named "held-out" or "training".

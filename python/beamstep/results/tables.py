@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +26,8 @@ class SearchTables(NamedTuple):
     # Each one's position in `models`, and its weight if they are averaged. The index is what the
     # result's `model` method takes.
     featured: pd.DataFrame
-    holdings: pd.DataFrame  # featured models x the terms in use: whether it holds the term
+    # Of that many featured models, a table of models x their terms: whether it holds the term.
+    holdings: Callable[[int], pd.DataFrame]
     margin: float = np.inf  # the gap within which they were chosen
     advice: str = ""  # if none is featured
 

@@ -35,9 +35,7 @@ def plot_residuals(
     Args:
         result: A result that predicts.
         X: Held-out rows. By default the training rows are used.
-        y: Their response, unless it is a column of X.
-        weights: The rows' weights.
-        offset: Their offset.
+        y, weights, offset: Of those rows. y may be left out if it is a column of X.
         ax: The axes to draw on and return; by default those of a new figure.
     """
     schema, parts, source = _outcomes(result, X, y, weights, offset)
@@ -83,9 +81,7 @@ def plot_roc(
     Args:
         result: A result that predicts classes.
         X: Held-out rows. By default the training rows are used.
-        y: Their response, unless it is a column of X.
-        weights: The rows' weights.
-        offset: Their offset.
+        y, weights, offset: Of those rows. y may be left out if it is a column of X.
         ax: The axes to draw on and return; by default those of a new figure.
     """
     schema, parts, source = _outcomes(result, X, y, weights, offset)
@@ -126,10 +122,8 @@ def plot_calibration(
     Args:
         result: A result that predicts.
         X: Held-out rows. By default the training rows are used.
-        y: Their response, unless it is a column of X.
+        y, weights, offset: Of those rows. y may be left out if it is a column of X.
         bins: The number of groups, which have about equally many rows.
-        weights: The rows' weights.
-        offset: Their offset.
         ax: The axes to draw on and return; by default those of a new figure.
     """
     bins = check_integer(bins, "bins", 1)

@@ -33,16 +33,16 @@ def plot_model_map(
     shown, weights = search.featured.index[:max_models], search.featured.get("weight")
     if shown.empty:
         return canvas.nothing_to_draw(ax, search.title, search.advice)
-    holdings = search.holdings.loc[:, search.holdings.head(max_models).any()]
-    terms, held = holdings.columns, holdings.head(max_models).to_numpy()
+    holdings, count = search.holdings(max_models), len(search.featured)
+    terms, held = holdings.columns, holdings.to_numpy()
     if terms.empty:
         return canvas.nothing_to_draw(ax, search.title, "The only model is the one with no terms.")
 
     # Weights are summed over all the models, and not just those that are drawn.
-    totals = held.sum(axis=0) if weights is None else weights.to_numpy() @ holdings.to_numpy()
+    totals = held.sum(axis=0) if weights is None else np.dot(weights, search.holdings(count)[terms])
     order = np.argsort(-totals.round(12), kind="stable")[:top]
     labels = canvas.literal(terms[order])
-    title = search.title + canvas.first_of(len(shown), len(holdings), "models")
+    title = search.title + canvas.first_of(len(shown), count, "models")
     width = np.clip(1.2 + 0.45 * len(shown), 3.2, 6.4) + canvas.inches(labels)
     ax = canvas.start(ax, title, width, 1.25 + canvas.ROW_INCHES * len(order))
     _cells(ax, held[:, order].T, ListedColormap([PALE, BLUE]))
@@ -76,7 +76,7 @@ def plot_overlap(result: Result, *, max_models: int = 30, ax: Axes | None = None
     shown = search.featured.index[:max_models]
     if shown.empty:
         return canvas.nothing_to_draw(ax, "Overlap", search.advice)
-    held = search.holdings.head(max_models).to_numpy(float)
+    held = search.holdings(max_models).to_numpy(float)
     both, sizes = held @ held.T, held.sum(axis=1)
     either = sizes[:, None] + sizes - both
     overlap = np.divide(both, either, out=np.ones_like(both), where=either > 0)

@@ -64,9 +64,7 @@ def plot_validation(
         result: A candidate from `select` or `cross_validate`, which shows the errors that chose
             it. Or a path, or a beam for its average path.
         X: The validation rows of a path or a beam.
-        y: Their response, unless it is a column of X.
-        weights: The rows' weights.
-        offset: Their offset.
+        y, weights, offset: Of those rows. y may be left out if it is a column of X.
         ax: The axes to draw on and return; by default those of a new figure.
     """
     measure = ask(result, "error_table", "a beam, a path, or a candidate chosen from one")
