@@ -2,6 +2,7 @@
 
 import csv
 import io
+import shlex
 import subprocess
 import sys
 
@@ -13,9 +14,6 @@ from numpy.testing import assert_allclose
 import beamstep as bs
 from beamstep.command import main
 from beamstep.families import FAMILIES
-
-# pandas calls its workbook reader in a way that the reader has deprecated.
-pytestmark = pytest.mark.filterwarnings("ignore:The default load_merged_cells:DeprecationWarning")
 
 RANDOM = np.random.default_rng(5)
 DATA = pd.DataFrame(RANDOM.normal(size=(60, 3)).round(3), columns=["a", "b", "größe"])
@@ -61,6 +59,7 @@ def assert_fails(outcome, message):
         (DATA.to_csv(), ()),
         (DATA.to_csv(index=False, quoting=csv.QUOTE_ALL), ()),
         (DATA.to_csv(index=False, sep=";", decimal=","), ("--decimal", ",")),
+        (DATA.to_csv(index=False, sep=";", decimal=","), ()),
         (DATA.to_csv(index=False, sep=":"), ("--separator", ":")),
         ("\ufeff" + CLEAN, ()),
         (CLEAN.replace("\n", "\r\n"), ()),
@@ -88,28 +87,23 @@ def test_other_formats(run):
     files = ("data.xlsx --sheet Rows", "typed.xlsx --decimal ,", "wide.csv --encoding utf-16")
     for file in ("data.parquet", *files):
         assert run("select", *file.split(), "--target", "y", *QUICK)[:2] == (0, expected_summary())
-    assert_fails(run("select", "wide.csv", "--target", "y"), "--encoding")
+    assert_fails(run("select", "wide.csv", "--target", "y", "--encoding", "utf-8"), "--encoding")
     assert_fails(run("select", "data.xlsx", "--target", "y", "--sheet", "X"), "'About', 'Rows'")
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (DATA.to_csv(index=False, sep=";", decimal=","), "--decimal ,"),
         (f"{CLEAN}?,1,1,some,1\n", "line 62 has '?'. Correct it, or pass --na"),
         (f"Title\n\n{CLEAN},1,1,some,1\n", "line 64. Fill them, or pass --missing drop"),
-        (f"{CLEAN}1,1,1,Some,1\n", "'some' and, at line 62, 'Some'"),
         (f"{CLEAN}1,1,1,some.,1\n", "Spell them one way"),
         (f"{CLEAN}1,5,1,1,some,1\n", "Line 62 has a value in a column that has no name"),
-        (f"{CLEAN}1,5,1,5,1,some,1\n", "one value for each column"),
+        (f"{CLEAN}1,5,1,5,1,some,1\n", "Line 62 has a value in a column that has no name"),
         (f"{CLEAN}9,9,9,Total,9\n", "Line 62 looks like a row of totals"),
         (CLEAN + ",".join(map(str, DATA.assign(g="").sum())), "totals"),
         (CLEAN.replace("b", "a", 1), "Duplicate column names: 'a'"),
-        (DATA.assign(id=DATA.index.map("P{}".format)).to_csv(index=False), "with --exclude"),
         (DATA.assign(b=DATA.b.map("{}%".format)).to_csv(index=False), "without units"),
-        (DATA.assign(b=["2020-01-31", "2020-02-29"] * 30).to_csv(index=False), "'b' holds dates"),
-        (DATA.assign(b=["1/31/20 9:30", "2/1/20"] * 30).to_csv(index=False), "'b' holds dates"),
-        (CLEAN.replace(",y\n", ",Y\n"), "no column 'y'. It has 'a'"),
+        (CLEAN.replace(",y\n", ",z\n"), "no column 'y'. It has 'a'"),
         (HEADER, "no rows"),
         ("", "no header"),
     ],
@@ -196,7 +190,7 @@ def test_dates_and_codes_with_gaps_can_be_factors(run):
     )
     data.to_excel("rows.xlsx", index=False)
     line = "select rows.xlsx --target y --missing drop --force code --save m --factor code"
-    assert_fails(run(*line.split()), "'day' holds dates")
+    assert_fails(run(*line.split(), "--force", "day"), "'day' holds dates")
     assert run(*line.split(), "day", *QUICK)[0] == 0
     assert "code[2]" in bs.load("m").model(0).coef
 
@@ -234,6 +228,71 @@ def test_text_cannot_become_a_spreadsheet_formula(run):
         first = pd.read_csv(file).iloc[:, 0]
         assert first.str.startswith("'").any()
         assert not first.str.match("[-=+@]").any()
+
+
+def test_one_message_has_all_problems_and_flags_that_work(run):
+    data = DATA.astype({"a": object}).assign(gene=["AA", "Aa", "aa"] * 20, share="5%", note=None)
+    data.loc[3, "a"], data.loc[5, "a"], data.loc[7, "g"], data.loc[9, "y"] = "?", "-", "NA", None
+    data.loc[:20, "note"], data["share"] = "seen", [f"{value}%" for value in range(60)]
+    data.rename(columns={"y": "wage"}).to_csv("rows.csv", index=False)
+    line = ("select", "rows.csv", "--target", "wage", "--save", "m", *QUICK)
+    outcome = run(*line)
+    for cause in ("'a' holds numbers", "'gene' has", "'share'", "'note'", "in 'a', 'g', 'wage'"):
+        assert_fails(outcome, cause)
+    assert run(*line, *shlex.split(outcome[2].split("To go on, add:")[1]))[0] == 0
+    assert bs.load("m").forest.n_rows == 56
+
+
+def test_the_library_s_errors_name_the_user_s_columns(run):
+    assert_fails(run("select", "data.csv", "--target", "a", "--family", "poisson"), "column 'a'")
+
+
+def test_standard_input(run, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode())))
+    assert run("select", "-", "--target", "y", *QUICK)[:2] == (0, expected_summary())
+
+
+@pytest.mark.parametrize(
+    ("text", "predicted"),
+    [
+        ("a\n1\nNA\n3\n", [True, False, True]),
+        ("a\n1\n\n3\n", [True, False, True]),
+        ('a\n1\n3\n""\n', [True, True, False]),
+        ("a,b\nNA,NA\n1,2\n,\n\n3,\n", [False, True, False, True]),
+    ],
+)
+def test_predict_writes_a_row_for_each_row(run, tmp_path, text, predicted):
+    bs.fit("y ~ a", data=DATA).save("m")
+    (tmp_path / "new.csv").write_text(text)
+    printed = run("predict", "m", "new.csv", "--missing", "blank")[1]
+    assert [line != '""' for line in printed.splitlines()[1:]] == predicted
+
+
+@pytest.mark.parametrize("term", ["g", "C(g)"])
+def test_predict_reads_levels_and_names_as_select_did(run, term):
+    data = DATA.assign(code=["250.1", "250.10", "7"] * 20)
+    model = bs.fit(f"y ~ a + {term} + code", data=data.astype({"code": "category"}))
+    model.save("m")
+    new = data.assign(g=data.g.replace("some", "SOME")).rename(columns={"a": "A"})
+    new.to_csv("new.csv", sep=";", decimal=",", index=False)
+    table = pd.read_csv(io.StringIO(run("predict", "m", "new.csv")[1]))
+    assert_allclose(table.prediction, model.predict(data))
+
+
+def test_an_output_replaces_only_one_of_its_own_kind(run, tmp_path):
+    select = ("select", "data.csv", "--target", "y", *QUICK)
+    lines = dict.fromkeys(("save", "models", "stability", "report"), select)
+    lines["output"] = ("predict", "save", "data.csv", "--keep", "g")
+    (tmp_path / "other").write_text(CLEAN, "utf-8")
+    for name, line in lines.items():
+        assert run(*line, f"--{name}", name)[0] == 0
+    before = {name: (tmp_path / name).read_bytes() for name in [*lines, "other"]}
+    for name, line in lines.items():
+        for other in before.keys() - {name}:
+            assert_fails(run(*line, f"--{name}", other), "would overwrite")
+    assert before == {name: (tmp_path / name).read_bytes() for name in before}
+    for name, line in lines.items():
+        assert run(*line, f"--{name}", name)[0] == 0
 
 
 def test_example_prints_the_analysis_and_writes_a_report(run, tmp_path):

@@ -8,8 +8,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.dataset as ds
 
+from beamstep.chunked.folders import open_parquet
 from beamstep.chunked.source import Answer, Chunk
 from beamstep.execution import Execution
+from beamstep.inputs.indexes import generated_indexes
 from beamstep.inputs.tables import Table, as_table
 
 CHUNK_CELLS = 2**21  # 16 MB of numbers
@@ -26,7 +28,8 @@ class ParquetSource:
         self._dataset = X if isinstance(X, ds.Dataset) else _open(X)
         schema = self._dataset.schema
         # pandas and Dask store a frame's row labels as columns.
-        labels = (schema.pandas_metadata or {}).get("index_columns", ())
+        labels = [*(schema.pandas_metadata or {}).get("index_columns", ())]
+        labels += [name for name in generated_indexes(schema.names) if name.startswith("__")]
         self._columns = [name for name in schema.names if name not in labels]
 
     @property
@@ -84,20 +87,12 @@ class ParquetSource:
 
 def _open(path: str | os.PathLike[str]) -> Any:
     try:
-        dataset = ds.dataset(os.fspath(path), format="parquet", partitioning="hive")
+        return open_parquet(path)
     except FileNotFoundError:
         raise ValueError(
             f"X is {os.fspath(path)!r}, but there is no such Parquet file or folder. "
             "A formula has the form ('y ~ a + b', data=frame)."
         ) from None
-    except pa.ArrowInvalid as error:
-        raise ValueError(
-            f"A path given as X must hold Parquet files only, and {os.fspath(path)!r} does not. "
-            "Read another format first, as with pandas.read_csv."
-        ) from error
-    if not dataset.files:
-        raise ValueError(f"The folder {os.fspath(path)!r} holds no Parquet file.")
-    return dataset
 
 
 def _plain(table: Any) -> Any:

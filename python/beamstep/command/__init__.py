@@ -25,5 +25,5 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str, status: int = 1) -> int:
-    print("beamstep: error:", *message.split(), file=sys.stderr)
+    print("beamstep: error:", *message.splitlines(), file=sys.stderr)
     return status

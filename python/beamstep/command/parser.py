@@ -1,7 +1,6 @@
 """The command line's options. One that is not given is left to the library's default."""
 
 import argparse
-import codecs
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
@@ -87,7 +86,7 @@ def _encoding(name: str) -> str:
         "".encode(name)
     except LookupError:
         raise argparse.ArgumentTypeError(f"{name!r} is not a text encoding") from None
-    return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
+    return name
 
 
 def _limit(text: str) -> int | None:
@@ -97,15 +96,21 @@ def _limit(text: str) -> int | None:
 
 
 def _add_file(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, help="a CSV, TSV, Parquet or Excel file with a header")
+    parser.add_argument(
+        "file",
+        type=Path,
+        help="a table with a header: text, which may be compressed, Excel, Parquet, Feather, "
+        "Stata, SPSS, SAS or RDS; - for standard input",
+    )
     add = parser.add_argument_group("reading the file").add_argument
     mark: dict[str, Any] = {"type": _character, "metavar": "CHAR"}
-    add("--separator", **mark, help="default: whichever of , ; | or tab the header has")
-    add("--decimal", **mark, help="the decimal mark (default: .)")
-    add("--thousands", **mark, help="the mark that groups digits (default: none)")
-    add("--encoding", type=_encoding, metavar="NAME", help="default: utf-8")
-    add("--sheet", metavar="NAME", help="of a workbook (default: the first)")
+    add("--separator", **mark, help="default: whichever of , ; | tab or space the file has")
+    add("--decimal", **mark, help="the decimal mark (default: the one that the numbers show)")
+    add("--thousands", **mark, help="the mark that groups digits (default: likewise)")
+    add("--encoding", type=_encoding, metavar="NAME", help="default: UTF-8, UTF-16 or cp1252")
+    add("--sheet", metavar="NAME", help="of a workbook (default: the first with the columns named)")
     add("--na", **_several("TEXT"), help="marks of a missing value, in place of NA, N/A, NaN, NULL")
+    add("--summary-rows", choices=("drop", "keep"), help="for rows that look like totals or means")
 
 
 def _add_columns(parser: argparse.ArgumentParser) -> None:
@@ -122,7 +127,7 @@ def _add_columns(parser: argparse.ArgumentParser) -> None:
     add("--weights", metavar="COLUMN", help="the weight of each row")
     add("--offset", metavar="COLUMN", help="added to the linear predictor")
     add("--force", **_several("TERM"), help="keep these in every model")
-    add("--exclude", **_several("TERM"), help="leave these out, such as identifiers")
+    add("--exclude", **_several("TERM"), help="leave these out")
     add("--factor", **_several("COLUMN"), help="treat these as categories, whatever they hold")
     add(
         "--group",

@@ -1,15 +1,16 @@
 """`beamstep predict`."""
 
+import re
 from argparse import Namespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from beamstep.command.reading import FileOptions, check_no_totals, check_text, read_file
+from beamstep.command.reading import read_file
 from beamstep.command.writing import check_outputs, in_command_terms, write_csv
-from beamstep.inputs.arguments import listing
 from beamstep.inputs.tables import check_unique
+from beamstep.reading import Roles
 from beamstep.results.multipath import MultiPathResult
 from beamstep.results.plausible import PlausibleModels
 from beamstep.results.prediction import Predictor
@@ -23,23 +24,19 @@ def run_predict(arguments: Namespace) -> None:
     required = schema.required(predictor.mixture.columns)
     if arguments.offset:
         required = [name for name in required if name != schema.offset_column] + [arguments.offset]
-    known = {*schema.required(np.arange(len(schema.column_names))), *keep}
-    # A level such as "1" stays text, though every value in this file may look like a number.
-    text = {name for name, levels in schema.levels.items() if isinstance(levels[0], str)}
-    copied = set(keep).difference(required)
-    options = FileOptions.of(arguments)
-    frame = read_file(arguments.file, options, known.__contains__, [*required, *keep], text, copied)
-    check_no_totals(frame)
-    check_text(frame[[name for name in required if name not in text]])
-
+    levels = {
+        re.sub(r"^C\(`?(.*?)`?(,.*)?\)$", r"\1", name): own for name, own in schema.levels.items()
+    }
+    roles = Roles(
+        required=required,
+        named=schema.required(np.arange(len(schema.column_names))),
+        formula=getattr(schema.encoder, "text", None),
+        numeric=[name for name in required if name not in levels],
+        copied=keep,
+        levels={name: levels[name] for name in required if name in levels},
+    )
+    frame = read_file(arguments, roles)
     rows = frame.dropna(subset=required)
-    if len(rows) < len(frame) and arguments.missing != "blank":
-        line = frame.index.difference(rows.index)[0]
-        gaps = [name for name in required if pd.isna(frame.at[line, name])]
-        raise ValueError(
-            f"Line {line} has no value for {listing(gaps)}. Fill the gaps, or pass --missing blank "
-            "to leave such rows unpredicted."
-        )
     with in_command_terms(rows.index):
         columns = _predictions(predictor, rows, arguments.offset)
     check_unique([*keep, *columns], "output column")

@@ -1,19 +1,17 @@
 """`beamstep select` and `beamstep example`."""
 
-import re
 import warnings
 from argparse import Namespace
-from collections.abc import Callable
 
-from beamstep.command.reading import FileOptions, check_no_totals, check_text, note, read_file
+from beamstep.command.reading import note, read_file
 from beamstep.command.writing import check_outputs, in_command_terms, write_csv
 from beamstep.datasets import load_diabetes
 from beamstep.families import FAMILIES
 from beamstep.inputs import DataOptions
 from beamstep.inputs.arguments import check_choice
-from beamstep.inputs.formula import Formula
 from beamstep.inputs.tables import check_unique
 from beamstep.methods.multipath import MultiPath, multipath_aic
+from beamstep.reading import Roles
 from beamstep.results.multipath import MultiPathResult
 from beamstep.results.notes import BeamstepWarning
 
@@ -36,30 +34,16 @@ def run_select(arguments: Namespace) -> None:
     options |= {"L": given.get("L", MultiPath.L), "family": _family(arguments)}
     options["feature_groups"] = _groups(arguments)
 
-    roles = ("target", "event", "weights", "offset", "strata", "clusters")
-    named = [given[role] for role in roles if given[role] is not None] + (arguments.factor or [])
-    is_wanted = _named_in(arguments.formula) if arguments.formula else arguments.target.__eq__
-    frame = read_file(arguments.file, FileOptions.of(arguments), is_wanted, named)
-    for name in arguments.factor or ():
-        codes = frame[name]  # a gap makes whole numbers floats, and the level 2 would be "2.0"
-        frame[name] = (codes.convert_dtypes() if codes.dtype == float else codes).astype("category")
-    check_no_totals(frame)
-
+    roles = _roles(arguments, options["family"])
+    frame = read_file(arguments, roles)
     for role in ("strata", "clusters"):
         if given[role] is not None:
             options[role] = frame[given[role]]
     # Labels of strata and clusters are not candidates, unless they are asked for by name.
-    asked = [*(arguments.force or ()), *(arguments.exclude or ()), *map(given.get, roles[:4])]
-    asked += [term for group in arguments.group or () for term in group[1:]]
-    labels = {arguments.strata, arguments.clusters}.difference([None], asked)
-    frame = frame.drop(columns=[name for name in labels if not is_wanted(name)])
+    frame = frame.drop(columns=list(set(roles.labels) - roles.asked))
 
-    with in_command_terms(frame.index), warnings.catch_warnings():
+    with in_command_terms(frame.index, _given_columns(arguments)), warnings.catch_warnings():
         warnings.simplefilter("ignore", BeamstepWarning)  # the summary has them
-        used, names = list(frame), tuple(frame)
-        if arguments.formula:
-            used = Formula.parse(arguments.formula, names, names, options["family"]).sources()
-        check_text(frame[[name for name in used if name not in (arguments.exclude or ())]])
         if arguments.formula:
             result = multipath_aic(arguments.formula, data=frame, **options)
         else:
@@ -87,12 +71,29 @@ def _groups(arguments: Namespace) -> dict[str, list[str]] | None:
     return {name: terms for name, *terms in arguments.group}
 
 
-def _named_in(formula: str) -> Callable[[str], bool]:
-    def is_named(cell: str) -> bool:
-        word = rf"(?<![\w.]){re.escape(cell)}(?![\w.(])"
-        return any(map(str.isalpha, cell)) and re.search(word, formula) is not None
+def _given_columns(arguments: Namespace) -> dict[str, str]:
+    """The user's columns, by what the library calls them."""
+    names = {"time" if arguments.event else "y": arguments.target}
+    names |= {role: getattr(arguments, role) for role in ("event", "weights", "offset")}
+    return {role: name for role, name in names.items() if name is not None}
 
-    return is_named
+
+def _roles(arguments: Namespace, family: str) -> Roles:
+    columns = list(_given_columns(arguments).values())
+    response = FAMILIES[check_choice(family, "--family", FAMILIES)].response
+    has_classes = response in ("binary", "classes")
+    grouped = [term for group in arguments.group or () for term in group[1:]]
+    return Roles(
+        required=columns,
+        named=[*(arguments.force or ()), *grouped],
+        formula=arguments.formula,
+        family=family,
+        factors=arguments.factor or (),
+        labels=[name for name in (arguments.strata, arguments.clusters) if name is not None],
+        numeric=[name for name in columns if not (has_classes and name == arguments.target)],
+        weights=arguments.weights,
+        excluded=arguments.exclude or (),
+    )
 
 
 def _deliver(result: MultiPathResult, arguments: Namespace) -> None:

@@ -7,12 +7,22 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from beamstep.command.reading import EXCEL_SUFFIXES, PARQUET_SUFFIXES
 from beamstep.files import replacing
+from beamstep.reading.formats import EXCEL_SUFFIXES
+from beamstep.reading.stored import STORED_SUFFIXES
 
 _FORMULA_START = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n]")
 _NUMBER = re.compile(r"[-+]?\d+\.?\d*(e[-+]?\d+)?")
 _TABLES = ("models", "stability", "output")  # the options that write CSV
+# How the file of each option begins, or for a report, ends. Only such a file is replaced.
+_SIGNATURES = {
+    "save": rb"PK\x03\x04.{26}result\.json",
+    "report": rb"(?i)<!doctype html>.*Made with beamstep",
+    "models": rb"variables,size,",
+    "stability": rb"term,stability\b",
+    "output": rb"([^\r\n]*,)?(prediction(,\"?probability_[^\r\n]*)?|relative_risk)\r?\n",
+}
+_SIGNED_WITHIN = 2**16  # bytes of either end
 # The library's words for its arguments, and the command's.
 _WORDING = {
     r"\b(family='\w+') or '(\w+)'": r"\1 or \2",
@@ -43,9 +53,25 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path]) ->
                 raise ValueError(f"--{option} {path} would overwrite {role}. Choose another name.")
         if path.is_dir() or not path.resolve().parent.is_dir():
             raise ValueError(f"--{option} {path} must name a file in a folder that exists.")
-        if option in _TABLES and path.suffix.lower() in (*EXCEL_SUFFIXES, *PARQUET_SUFFIXES):
+        if option in _TABLES and path.suffix.lower() in (*EXCEL_SUFFIXES, *STORED_SUFFIXES):
             raise ValueError(f"--{option} writes CSV. Name the file {path.with_suffix('.csv')}.")
+        if path.exists() and not _is_earlier_output(path, option):
+            raise ValueError(
+                f"--{option} {path} would overwrite a file that --{option} did not write. Choose "
+                "another name, or delete that file."
+            )
         taken[path] = f"the file of --{option}"
+
+
+def _is_earlier_output(path: Path, option: str) -> bool:
+    """An empty file counts too, since it has nothing to lose."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        ends = file.read(_SIGNED_WITHIN)
+        file.seek(max(len(ends), path.stat().st_size - _SIGNED_WITHIN))
+        ends += file.read()
+    return not ends or re.match(_SIGNATURES[option], ends, re.DOTALL) is not None
 
 
 def write_csv(frame: Any, path: Path | None) -> None:
@@ -68,12 +94,18 @@ def _as_text(value: Any) -> Any:
 
 
 @contextmanager
-def in_command_terms(lines: Any) -> Iterator[None]:
-    """Reword the library's errors: options for arguments, and the file's `lines` for rows."""
+def in_command_terms(lines: Any, columns: Mapping[str, str] | None = None) -> Iterator[None]:
+    """Reword the library's errors: options for arguments, and the file's `lines` for rows.
+
+    `columns` has the user's names for y, the weights and so on.
+    """
     try:
         yield
     except (ValueError, TypeError) as error:
         message = str(error)
+        for role, name in (columns or {}).items():
+            subject = rf"(?<![\w'-]){role}(?= (must|is|has|holds|minus)\b)"
+            message = f"column {name!r}".join(re.split(subject, message)[::2])
         for pattern, replacement in _WORDING.items():
             message = re.sub(pattern, replacement, message)  # type: ignore[call-overload]
         message = re.sub(

@@ -10,6 +10,7 @@ from beamstep.inputs.arguments import check_choice, check_keywords, listing
 from beamstep.inputs.columns import Columns
 from beamstep.inputs.design import Design, Schema
 from beamstep.inputs.formula import Formula
+from beamstep.inputs.indexes import generated_indexes
 from beamstep.inputs.lazy import refuse_chunked
 from beamstep.inputs.response import (
     check_informative,
@@ -170,7 +171,9 @@ def name_of(values: Any, default: str) -> str:
 
 def arrange(sources: tuple[str, ...], parts: list[tuple[int, int]], options: DataOptions) -> Terms:
     groups, force = options.get("feature_groups"), options.get("force")
-    return arrange_terms(sources, parts, groups, force, options.get("exclude"))
+    # A formula's dot has passed over them already, so any that it has were asked for.
+    indexes = generated_indexes(sources) if options.get("data") is None else ()
+    return arrange_terms(sources, parts, groups, force, options.get("exclude"), indexes)
 
 
 def _encode_columns(
@@ -194,6 +197,8 @@ def _encode_columns(
 def _encode_formula(
     text: str, sample: Sample, available: tuple[str, ...], family: str, options: DataOptions
 ) -> tuple[Formula, Terms, Floats]:
+    if indexes := generated_indexes(available):
+        available = tuple(name for name in available if name not in indexes)
     formula = Formula.parse(text, sample.table.names, available, family)
     terms = arrange(formula.term_names(), formula.parts(), options)
     formula = formula.without(terms.excluded_sources())

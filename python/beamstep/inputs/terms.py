@@ -34,8 +34,12 @@ def arrange_terms(
     groups: Mapping[str, Iterable[str]] | None,
     force: Iterable[str] | None,
     exclude: Iterable[str] | None,
+    unwanted: Sequence[str] = (),
 ) -> Terms:
-    """`parts` holds (source, a source that must enter first)."""
+    """`parts` holds (source, a source that must enter first).
+
+    The `unwanted` sources are excluded, unless they are forced or grouped.
+    """
     names, of_source = _group(sources, groups)
     prerequisites: tuple[tuple[int, int], ...] = ()
     if parts:
@@ -43,11 +47,12 @@ def arrange_terms(
         prerequisites = tuple(sorted(pair for pair in pairs if pair[0] != pair[1]))
     if parts and groups:
         _check_order_exists(prerequisites, names)
-    if force is None and exclude is None:
+    if force is None and exclude is None and not unwanted:
         return Terms(names, of_source, prerequisites=prerequisites)
     number = _numbering(names)
     forced = set(_numbers(force, number, "force"))
     excluded = set(_numbers(exclude, number, "exclude"))
+    excluded |= {number[name] for name in unwanted if name in number} - forced
     if forced & excluded:
         both = listing(names[term] for term in sorted(forced & excluded))
         raise ValueError(f"force and exclude both name {both}. Take it out of one.")
