@@ -79,7 +79,7 @@ REFUSALS_OF_MEMBERS = [
     (SHAPES, set(FAMILIES) - CLASSES, METHODS, "has no classes|needs classes"),
     (SHAPES, {"gaussian"}, METHODS, "has no ratios"),
     (SHAPES, FAMILIES, DRAWING - {"pairs"}, "only for complementary pairs"),
-    (SHAPES, FAMILIES, {"beam_search", "forward_stepwise", "best_subset"}, "keeps no rows"),
+    (SHAPES, FAMILIES, set(METHODS) - {"forward_stepwise", "best_subset"}, "Only a single model"),
     (SHAPES, FAMILIES, {"best_subset", "exact_models", "occams_window"}, "has no branches"),
     (SHAPES, FAMILIES, METHODS, "Errors come with select"),
     (SHAPES, FAMILIES, FOLDING, "has its errors already"),
