@@ -63,7 +63,7 @@ class Execution:
     def split(self, count: int) -> list[range]:
         """Cut range(count) into one range for each joblib worker; locally, leave it whole."""
         workers = backend_workers()
-        return _ranges(count, workers.processes if workers else 1)
+        return _ranges(count, workers.processes) if workers else [range(count)]
 
     def map(
         self,

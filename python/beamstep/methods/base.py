@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
+from functools import cache
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from beamstep import _core
@@ -33,8 +34,9 @@ class Method(Generic[Found]):
     yields: ClassVar[type[Result] | None] = Predictor  # the kind that `candidates` returns
 
     @classmethod
-    def arguments(cls) -> set[str]:
-        return {field.name for field in fields(cls) if field.init}
+    @cache
+    def arguments(cls) -> frozenset[str]:
+        return frozenset(field.name for field in fields(cls) if field.init)
 
     @classmethod
     def among(cls, given: Mapping[str, Any]) -> Self:
