@@ -15,6 +15,7 @@ from beamstep.chunked.levels import learn_factors
 from beamstep.chunked.rows import Reader, encoded_parts
 from beamstep.chunked.source import Chunk, Source
 from beamstep.execution import Execution
+from beamstep.families import FAMILIES
 from beamstep.inputs import DataOptions, Design, Schema, prepare
 from beamstep.inputs.columns import Columns
 from beamstep.inputs.draws import Draws
@@ -56,7 +57,7 @@ def prepare_any(
     if options.get("data") is not None or not is_chunked(X):
         return prepare(X, y, **options)
     family, policy = check_options(options)
-    if family != "gaussian":
+    if not FAMILIES[family].least_squares:
         raise ValueError(
             f"family={family!r} needs the rows in memory, since each fit reads them many times. "
             "Only gaussian data is reduced in chunks. Load the rows, or a sample of them."

@@ -64,9 +64,9 @@ def _predictor(arguments: Namespace) -> Predictor:
 def _predictions(predictor: Predictor, rows: Any, offset: str | None) -> dict[str, Any]:
     schema, values = predictor.mixture.schema, predictor.predict(rows, offset=offset)
     if schema.classes is None:
-        return {"relative_risk" if schema.family == "cox" else "prediction": values}
+        return {"relative_risk" if schema.traits.is_survival else "prediction": values}
     # As objects, whole-number classes stay whole beside blank rows.
     labels = pd.Series(predictor.predict_class(rows, offset=offset), rows.index, dtype=object)
-    classes = schema.classes[1:] if schema.family == "binomial" else schema.classes
+    classes = schema.classes[1:] if schema.traits.response == "binary" else schema.classes
     shares = zip(classes, values.reshape(len(rows), len(classes)).T, strict=True)
     return {"prediction": labels, **{f"probability_{label}": share for label, share in shares}}
