@@ -28,6 +28,7 @@ nav:
       - docs/coming-from-r.md
   - Analyse:
       - docs/data.md
+      - docs/formulas.md
       - docs/families.md
       - docs/multipath.md
       - docs/exact-search.md

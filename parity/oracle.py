@@ -16,7 +16,18 @@ import pandas as pd
 from parity import r_session
 
 RECORDINGS = Path(__file__).with_name("recordings")
-PACKAGES = ("stats", "MASS", "survival", "nnet", "leaps", "glmnet", "BMA", "multipathaic")
+PACKAGES = (
+    "stats",
+    "MASS",
+    "survival",
+    "nnet",
+    "leaps",
+    "glmnet",
+    "BMA",
+    "multipathaic",
+    "splines",
+    "rms",
+)
 
 
 class Oracle:

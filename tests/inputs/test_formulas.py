@@ -115,7 +115,7 @@ def test_offsets_add_up_and_are_read_from_new_rows():
     assert_allclose(Schema.from_json(design.schema.to_json()).encode(DATA, DATA.y)[1], expected)
 
 
-@pytest.mark.parametrize("left", ["Surv(b, k == 1)", "b + {k == 1}"])
+@pytest.mark.parametrize("left", ["Surv(b, k == 1)", "survival::Surv(b, {k == 1})"])
 def test_survival_response(left):
     design = prepare(f"{left} ~ a + g", data=DATA, family="cox")
     for found in (design, design.schema.held_out(DATA)):
@@ -145,7 +145,7 @@ def test_the_callers_names_are_in_sight():
 
 @pytest.mark.parametrize(
     ("term", "name"),
-    [("doubled(a)", "doubled"), ("np.cumsum(a)", "np.cumsum"), ("I(a - a.mean())", "mean")],
+    [("doubled(a)", "doubled"), ("np.i0(a)", "np.i0"), ("I(a.abs())", "abs")],
 )
 def test_saving_an_unlisted_transform_is_refused_by_name(term, name):
     with pytest.raises(ValueError, match=f"{name}, which is not among"):
@@ -184,10 +184,22 @@ def test_loading_refuses_edited_code(code, tmp_path):
         ("y ~ typo", {}, "'typo', which is not a column"),
         ("y ~ log(typo)", {}, "'typo', which is not a column"),
         ("y ~ . - typo", {}, "'typo', which is not a column"),
-        ("y ~ I(a^2)", {}, r"write a power as \*\*"),
-        ("y ~ factor(k)", {}, r"Write C\(column\)"),
+        ("y ~ 0 + a", {}, "intercept"),
+        ("y ~ lgo(a)", {}, r"lgo\(\), which is not a known function. Did you mean log\("),
+        ("y ~ log(id)", {}, "'id', which is not a column"),
+        ("y ~ a^0.5", {}, r"goes in I\(\)"),
+        ("y ~ a:1", {}, "needs a term"),
+        ("y ~ I(0 < a < 1)", {}, "Cannot read"),
+        ("y ~ I(g == 1)", {}, "compares numbers with something else"),
+        ("y ~ I(a + c(1, 2))", {}, "a list cannot be matched"),
+        ("y ~ np.exp(a, b)", {}, "was given 2"),
+        ("y ~ poly(k, 3)", {}, "distinct values"),
+        ("y ~ bs(a, df=1e9)", {}, "df must be"),
+        pytest.param("y ~ " + "(" * 2000 + "a" + ")" * 2000, {}, "too deeply", id="deep"),
+        ("poly(y, 2) ~ a", {}, "2 columns"),
+        ("Surv(b, k, type='left') ~ a", {"family": "cox"}, "Surv takes"),
         ("y ~ y + a", {}, "both sides"),
-        ("y + a ~ b", {}, "one response"),
+        ("Surv(b, k) ~ a", {}, "one response"),
         ("y ~ a", {"family": "cox"}, "Surv"),
         ("y ~ 2:a", {}, "uses no column"),
         ("y ~ a:offset(b)", {}, "stands alone"),

@@ -113,7 +113,7 @@ def test_a_formula_edited_to_call_a_function_is_not_run(tmp_path):
 
     def edit(manifest):
         schema = manifest["records"][0]
-        schema["json"] = schema["json"].replace("np.log(", f"np.save('{marker.as_posix()}', ")
+        schema["json"] = schema["json"].replace("log(Q", f"np.save('{marker.as_posix()}', Q")
 
     rewrite(path, edit)
     with pytest.raises(ValueError, match="damaged"):

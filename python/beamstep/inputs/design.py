@@ -1,8 +1,8 @@
 """The encoded problem: a Schema says how a table becomes numbers, and a Design holds them."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,11 +13,15 @@ from beamstep import _core
 from beamstep.families import FAMILIES, Family
 from beamstep.inputs.arguments import check_choice, listing
 from beamstep.inputs.columns import Columns
+from beamstep.inputs.dependencies import Dependency, among_rows, among_summary, count_independent
 from beamstep.inputs.formula import Formula
+from beamstep.inputs.migration import migrate_formula
 from beamstep.inputs.response import code_response, finite_numbers, split_response
 from beamstep.inputs.rows import check_finite, check_weights, read_per_row
-from beamstep.inputs.tables import Floats, Rows, as_table, per_row, row_labels
+from beamstep.inputs.tables import Floats, Rows, Table, as_table, per_row, row_labels
 from beamstep.inputs.variables import Levels, find_missing
+
+_FILL = "Fill them, or remove those rows."
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +40,7 @@ class Schema:
     response_names: tuple[str, ...] = ("y",)  # for cox, the time's and the event's
     has_offset: bool = False  # whether `offset` was given; a formula's offsets are the encoder's
     offset_column: str | None = None  # if it was given as a column's name
+    dependencies: tuple[Dependency, ...] = ()  # those that the result's models rest on
 
     @property
     def traits(self) -> Family:
@@ -75,8 +80,54 @@ class Schema:
 
     def required(self, columns: ArrayLike) -> list[str]:
         """The columns that new rows must have to give these columns of the design."""
-        names = self.encoder.required(np.asarray(columns, dtype=np.intp))
+        wanted = np.asarray(columns, dtype=np.intp)
+        names = self.encoder.required(_with_columns_of(self._dependencies_of(wanted), wanted))
         return names if self.offset_column in (None, *names) else [*names, str(self.offset_column)]
+
+    def _model_terms(self, terms: Iterable[int]) -> set[int]:
+        """These terms, with the forced ones and the parts of interactions."""
+        chosen = {*terms, *self.forced}
+        return chosen.union(part for term, part in self.prerequisites if term in chosen)
+
+    def _dependencies_of(self, columns: ArrayLike) -> list[Dependency]:
+        """Those that bind a predictor with these columns. It may lack any whose slope is 0."""
+        if not self.dependencies:
+            return []
+        terms = self._model_terms(self.term_of_column[np.asarray(columns, np.intp)].tolist())
+        bound = zip(self.dependencies, self._dependent_terms, strict=True)
+        return [dependency for dependency, own in bound if own <= terms]
+
+    @cached_property
+    def _dependent_terms(self) -> list[set[int]]:
+        return [{*self.term_of_column[list(each.columns)].tolist()} for each in self.dependencies]
+
+    def determines(self, x: Floats, columns: ArrayLike) -> bool:
+        """Whether a predictor with these columns is determined on rows that have all columns."""
+        binding = self._dependencies_of(columns)
+        return not any(each.broken_by(x[:, each.columns]).any() for each in binding)
+
+    def _encode_determined(self, table: Table, columns: Rows) -> Floats:
+        binding = self._dependencies_of(columns)
+        read = _with_columns_of(binding, columns)
+        matrix = self.encoder.encode(table, read)
+        place = np.zeros(len(self.column_names), np.intp)
+        place[read] = np.arange(len(read))
+        for dependency in binding:
+            own = list(dependency.columns)
+            with np.errstate(invalid="ignore"):
+                broken = dependency.broken_by(matrix[:, place[own]])
+            if broken.any():
+                terms = dict.fromkeys(self.term_names[term] for term in self.term_of_column[own])
+                raise ValueError(
+                    f"The training rows do not determine a prediction at row {broken.argmax()} "
+                    f"({broken.sum():,} of {len(broken):,} rows). None of them has such a "
+                    f"combination of {listing(terms)}: a cell is empty, or columns are aliased. "
+                    "Leave out those rows, or fit without one of these terms."
+                )
+        if binding:
+            names = [self._source_names[at] for at in read]
+            check_finite(matrix, names, np.arange(len(table)), _FILL)
+        return matrix[:, : len(columns)]
 
     def encode(
         self, X: Any, offset: Any = None, columns: ArrayLike | None = None
@@ -84,14 +135,17 @@ class Schema:
         """Return the matrix and the offset of new rows.
 
         With distinct `columns`, the matrix has just those, in that order, and X needs only their
-        sources.
+        sources. A row is then refused if the training rows leave such a model undetermined there.
         """
         table = as_table(X)
         rows = np.arange(len(table))
         wanted = None if columns is None else np.asarray(columns, dtype=np.intp)
         names = self._source_names if wanted is None else [self._source_names[at] for at in wanted]
-        matrix = self.encoder.encode(table, wanted)
-        check_finite(matrix, names, rows, "Fill them, or remove those rows.")
+        if wanted is None or not self.dependencies:
+            matrix = self.encoder.encode(table, wanted)
+        else:
+            matrix = self._encode_determined(table, wanted)
+        check_finite(matrix, names, rows, _FILL)
         total = self.encoder.offset(table, rows) if isinstance(self.encoder, Formula) else None
         offset = self.offset_column if offset is None else offset
         if self.has_offset and offset is None:
@@ -125,7 +179,7 @@ class Schema:
                 self.encoder.check_response_is_bare()
             given = split_response(y, self.family)
         elif isinstance(self.encoder, Formula):
-            given = self.encoder.response(table)
+            given = self.encoder.held_out_response(table)
         elif set(self.response_names) <= set(table.names):
             given = list(self.response_names)
         else:
@@ -146,6 +200,7 @@ class Schema:
         saved = {entry.name: getattr(self, entry.name) for entry in fields(self)}
         saved["term_of_column"] = self.term_of_column.tolist()
         saved["encoder"] = self.encoder.to_plain()
+        saved["dependencies"] = list(map(astuple, self.dependencies))
         return json.dumps(saved)
 
     @classmethod
@@ -154,6 +209,10 @@ class Schema:
         try:
             saved = json.loads(text)
             encoder = Formula if "text" in saved["encoder"] else Columns
+            if "dependencies" not in saved:  # format version 1, which refused no row
+                saved["dependencies"] = []
+                if encoder is Formula:
+                    saved["encoder"] = migrate_formula(saved["encoder"])
             classes, offset_column = saved["classes"], saved["offset_column"]
             schema = cls(
                 family=check_choice(saved["family"], "family", FAMILIES),
@@ -168,6 +227,7 @@ class Schema:
                 response_names=tuple(map(str, saved["response_names"])),
                 has_offset=bool(saved["has_offset"]),
                 offset_column=None if offset_column is None else str(offset_column),
+                dependencies=tuple(map(Dependency.from_plain, saved["dependencies"])),
             )
             consistent = schema._is_consistent()
         except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
@@ -184,9 +244,19 @@ class Schema:
             and len(set(self.term_names)) == len(terms)
             and len(set(self.column_names)) == len(self.column_names)
             and set(self.forced).union(self.excluded, *self.prerequisites) <= terms
+            and all(0 <= at < len(self.column_names) for d in self.dependencies for at in d.columns)
             and sum(self.encoder.widths()) == len(self.column_names)
             and (len(self.classes or ()) >= 2) == self.traits.has_classes
         )
+
+
+def _with_columns_of(dependencies: Iterable[Dependency], columns: Rows) -> Rows:
+    others = {at for each in dependencies for at in each.columns}
+    return (
+        np.append(columns, np.setdiff1d(list(others), columns).astype(np.intp))
+        if others
+        else columns
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -231,6 +301,62 @@ class Design:
             excluded=schema.excluded,
             prerequisites=schema.prerequisites,
         )
+
+    def noting_dependencies(self, terms: Sequence[int], rows: Rows | None = None) -> "Design":
+        """This design, with the relations among the columns of one model in its schema.
+
+        With `rows`, only the terms' own columns are examined, and on those rows.
+        """
+        schema = self.schema
+        chosen = schema._model_terms(terms)
+        if rows is not None:
+            chosen = {*terms, *(part for term, part in schema.prerequisites if term in terms)}
+        columns = np.flatnonzero(np.isin(schema.term_of_column, list(chosen)))
+        if not len(columns):
+            return self
+        if self.summary is not None:
+            found = among_summary(self.summary, columns)
+        elif rows is not None:
+            found = among_rows(self.x, rows, columns)
+        else:  # a row censored before the first event is in no risk set
+            start = -np.inf if self.event is None else self.y[self.event > 0].min(initial=np.inf)
+            found = among_rows(self.x, np.flatnonzero(self.y >= start), columns)
+        if not found:
+            return self
+        merged = {each.columns: each for each in (*found, *schema.dependencies)}
+        return replace(self, schema=replace(schema, dependencies=tuple(merged.values())))
+
+    def schema_for(self, models: "_core.Models") -> Schema:
+        """The schema, with the relations among the columns of each model that lacks full rank."""
+        schema, starts = self.schema, models["term_starts"]
+        if len(schema.column_names) == len(schema.term_names) and not schema.forced:
+            return schema  # a term enters only if it adds rank
+        widths = np.bincount(schema.term_of_column)[models["terms"]]
+        lacking = np.diff(np.append(0, widths.cumsum())[starts])
+        lacking = lacking - models["parameters"] // schema.n_predictors
+        if not len(lacking):
+            return schema
+
+        def terms_of(model: int) -> list[int]:
+            return list(models["terms"][starts[model] : starts[model + 1]].tolist())
+
+        def known(terms: list[int]) -> int:
+            columns = np.flatnonzero(np.isin(schema.term_of_column, terms))
+            binding = tuple(design.schema._dependencies_of(columns))
+            if binding not in ranks:
+                ranks[binding] = count_independent(binding)
+            return ranks[binding]
+
+        # What a model lacks is counted from the one that lacks least, usually the empty one.
+        ranks: dict[tuple[Dependency, ...], int] = {}
+        least = terms_of(int(lacking.argmin()))
+        design = self.noting_dependencies(least) if least or self.summary is not None else self
+        lacking = lacking - lacking.min()
+        base = known(least) if lacking.any() else 0
+        for model in np.flatnonzero(lacking).tolist():
+            if known(terms := terms_of(model)) < base + lacking[model]:
+                design = design.noting_dependencies(terms)
+        return design.schema
 
     def take_rows(self, rows: ArrayLike) -> "Design":
         """The same problem on some rows, given as positions in this design or as a mask."""

@@ -1,216 +1,165 @@
-"""One variable of a formula: a column, or Python code over columns."""
+"""One variable of a formula: a column, or code over columns."""
 
 import ast
-import builtins
 import importlib
-import inspect
-import re
-from collections import ChainMap
-from collections.abc import Collection, Mapping
+import warnings
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from beamstep.inputs.arguments import listing
+from beamstep.inputs.evaluation import Evaluation, unsavable
+from beamstep.inputs.factors import is_logical
 from beamstep.inputs.lazy import pd
+from beamstep.inputs.names import Resolver, unknown_column
+from beamstep.inputs.syntax import column_name, parse_code, spelling
 from beamstep.inputs.tables import Table, as_vector
-from beamstep.inputs.transforms import (
-    OWN_NAMES,
-    STATEFUL,
-    check_savable,
-    functions,
-    plain_state,
-    restored_state,
-)
-from beamstep.inputs.variables import Levels
-
-_STRING_OR_QUOTED_NAME = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|`([^`]*)`""")
-_FROM_R = {
-    "factor": "Write C(column) to make a factor.",
-    "strata": "A Cox model has one baseline hazard here. Force the column in as a factor instead.",
-}
+from beamstep.inputs.variables import Levels, as_numbers, holds_numbers, plain
 
 
 @dataclass(frozen=True)
 class Expression:
     name: str  # as the formula spells it
     sources: tuple[str, ...]
-    code: str | None = None  # with each column written Q('name'); None for a bare column
+    written: str | None = None  # the code before it learns anything; not saved
+    code: ast.expr | None = None  # with what it has learned; None for a bare column
     borrowed: dict[str, Any] = field(default_factory=dict)  # the caller's functions
     modules: dict[str, str] = field(default_factory=dict)  # and modules, by name so as to pickle
-    states: tuple[dict[str, Any], ...] = ()  # one for each call of a stateful transform
     levels: Levels | None = None
     width: int = 1  # of a numeric value
+    logical: bool = False
+    calls_python: bool = False  # whether a function or method that is not ours gives its rows
 
     @classmethod
-    def from_tree(cls, name: str, tree: ast.expr, columns: Collection[str]) -> "Expression":
-        resolver = _Resolver(columns)
-        code = ast.unparse(resolver.visit(tree))
+    def of(cls, variable: str | ast.expr, text: str, columns: Collection[str]) -> "Expression":
+        """`variable` is a column's name, or a part of the formula `text`."""
+        if isinstance(variable, ast.Name):
+            variable = column_name(variable.id)
+        if isinstance(variable, str):
+            if variable not in columns:
+                raise unknown_column(variable, columns)
+            return cls(variable, (variable,))
+        name, resolver = spelling(variable, text), Resolver(columns)
+        code = resolver.resolve(variable)
         if not resolver.sources:
             raise ValueError(f"{name!r} in the formula uses no column of the data.")
-        return cls(name, tuple(resolver.sources), code, resolver.borrowed, resolver.modules)
+        written = ast.unparse(code)
+        return cls(
+            name, tuple(resolver.sources), written, code, resolver.borrowed, resolver.modules
+        )
+
+    @property
+    def complete_sources(self) -> tuple[str, ...]:
+        """The columns that must have a value: all but those that it tests with is.na."""
+        code = "" if self.code is None else ast.unparse(self.code)
+        return tuple(name for name in self.sources if f"is_na(Q({name!r}" not in code)
 
     def learn(self, table: Table) -> tuple["Expression", Any]:
         """Evaluate on the training rows, keeping what the transforms learn from them."""
         if self.code is None:
-            return self, table.column(self.name)
-        states: list[dict[str, Any]] = []
-        values = self._run(table, states, learning=True)
+            logical = is_logical(table, self.sources[0])
+            return replace(self, logical=True) if logical else self, self.evaluate(table)
+        evaluation = Evaluation(table, self._names(), learning=True)
+        with self._naming_errors():
+            tree = parse_code(str(self.written))
+            values = self._one_a_row(evaluation.value(tree), table)
         width = values.shape[1] if values.ndim == 2 else 1
-        return replace(self, states=tuple(states), width=width), values
+        code, logical = evaluation.fixed(tree), values.dtype.kind == "b"
+        calls_python = evaluation.has_borrowed and bool(unsavable(code))
+        learned = replace(self, code=code, width=width, logical=logical, calls_python=calls_python)
+        return learned, values
 
     def evaluate(self, table: Table) -> Any:
         if self.code is None:
-            return table.column(self.name)
-        return self._run(table, [dict(state) for state in self.states], learning=False)
+            return table.column(self.sources[0])
+        with self._naming_errors():
+            value = Evaluation(table, self._names(), learning=False).value(self.code)
+            return self._one_a_row(value, table)
 
-    def _run(self, table: Table, states: list[dict[str, Any]], learning: bool) -> Any:
-        tree = ast.parse(str(self.code), mode="eval")
-        calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
-        stateful = [call for call in calls if getattr(call.func, "id", None) in STATEFUL]
-        states += [{} for _ in stateful[len(states) :]]
-        scope = {name: importlib.import_module(module) for name, module in self.modules.items()}
-        names: dict[str, Any] = {**scope, **self.borrowed, **functions(learning)}
-        for position, call in enumerate(stateful):
-            names[f"_state{position}"] = states[position]
-            call.keywords.append(ast.keyword("_state", ast.Name(f"_state{position}", ast.Load())))
-        columns = {name: _for_arithmetic(table.column(name)) for name in self.sources}
-        names["Q"] = columns.__getitem__
+    def check_row_by_row(self, table: Table, values: Any) -> None:
+        """Python's functions may read other rows. Try them on single rows and on reordered ones."""
+        if not self.calls_python or len(table) < 2:
+            return
+        table = table.select(self.sources)
+        count = len(table)
+        singles = {0, count // 2, count - 1}
+        for vector in (values, *map(table.column, self.sources)):
+            order = np.reshape(vector, (count, -1))[:, 0] if vector.ndim == 2 else vector
+            order = as_numbers(order, "") if holds_numbers(order) else pd.factorize(order)[0]
+            singles |= {int(order.argmin()), int(order.argmax())}
+        for rows in (*np.array(sorted(singles))[:, None], np.arange(count)[::-2][:1000]):
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    agrees = _agree(self.evaluate(table.take(rows)), values[rows])
+            except ValueError:
+                agrees = False
+            if not agrees:
+                raise ValueError(
+                    f"{self.name!r} gives a row a value that depends on the other rows, so new "
+                    "rows could not be judged alone. Compute it as a column of the data, or use "
+                    "center(), scale(), mean() or cut(), which remember the training rows."
+                )
+
+    def _names(self) -> dict[str, Any]:
+        modules = {name: importlib.import_module(module) for name, module in self.modules.items()}
+        return {**modules, **self.borrowed}
+
+    @contextmanager
+    def _naming_errors(self) -> Iterator[None]:
         try:
             with np.errstate(all="ignore"):  # what is not finite is reported by name
-                values = eval(compile(ast.fix_missing_locations(tree), "formula", "eval"), names)
-            values = _unwrap(values, self.name)
+                yield
         except Exception as error:
-            raise ValueError(f"Cannot compute {self.name!r} in the formula: {error}") from error
+            reason = str(error).rstrip(".")
+            raise ValueError(f"Cannot compute {self.name!r} in the formula: {reason}.") from error
+
+    def _one_a_row(self, values: Any, table: Table) -> Any:
+        values = getattr(values, "__wrapped__", values)  # formulaic's FactorValues
+        if isinstance(values, dict):
+            values = np.column_stack(list(values.values()))
+        if np.ndim(values) == 2 and np.shape(values)[1] > 1:
+            values = np.asarray(values, dtype=np.float64)
+        else:
+            values = as_vector(values, "it")
         if len(values) != len(table):
-            raise ValueError(f"{self.name!r} gives {len(values)} values for {len(table)} rows.")
+            raise ValueError(f"it gives {len(values)} values for {len(table)} rows")
         return values
 
     def to_plain(self) -> dict[str, Any]:
         self._check_savable()
-        states = [plain_state(state) for state in self.states]
-        kept = ("name", "sources", "code", "levels", "width")
-        return {"states": states, **{name: getattr(self, name) for name in kept}}
+        kept = ("name", "sources", "levels", "width", "logical")
+        code = None if self.code is None else ast.unparse(self.code)
+        return {"code": code, **{name: getattr(self, name) for name in kept}}
 
     @classmethod
     def from_plain(cls, saved: Mapping[str, Any]) -> "Expression":
         expression = cls(
             name=str(saved["name"]),
             sources=tuple(map(str, saved["sources"])),
-            code=None if saved["code"] is None else str(saved["code"]),
-            states=tuple(dict(restored_state(state)) for state in saved["states"]),
+            code=None if saved["code"] is None else parse_code(str(saved["code"])),
             levels=None if saved["levels"] is None else tuple(dict.fromkeys(saved["levels"])),
             width=int(saved["width"]),
+            logical=bool(saved["logical"]),
         )
+        if not expression.sources:
+            raise ValueError(f"{expression.name!r} uses no column.")
         expression._check_savable()
         return expression
 
     def _check_savable(self) -> None:
-        if self.code is not None:
-            check_savable(parse_code(self.code))
+        if self.code is not None and (found := unsavable(self.code)):
+            raise ValueError(
+                f"The formula uses {found}, which is not among the transforms that can be "
+                "saved or loaded. Compute that column in the data frame, and fit again."
+            )
 
 
-def parse_code(code: str) -> ast.expr:
-    """Parse Python in which `a name` stands for a column."""
-    python = _STRING_OR_QUOTED_NAME.sub(lambda found: found[1] or f"Q({found[2]!r})", code)
-    try:
-        return ast.parse(python, mode="eval").body
-    except (SyntaxError, MemoryError) as error:  # the parser's stack overflows as the latter
-        raise ValueError(f"{code[:80]!r} in the formula is not valid Python.") from error
-
-
-def _for_arithmetic(values: Any) -> Any:
-    """A Series of its own. Narrow integers are widened, or a square would wrap around."""
-    if values.dtype.kind in "iuf":
-        return pd.Series(np.array(values, dtype=np.float64))
-    return pd.Series(values, copy=True)
-
-
-def _unwrap(values: Any, name: str) -> Any:
-    values = getattr(values, "__wrapped__", values)  # formulaic's FactorValues
-    if isinstance(values, dict):
-        values = np.column_stack(list(values.values()))
-    if np.ndim(values) == 2 and np.shape(values)[1] > 1:
-        return np.asarray(values, dtype=np.float64)
-    return as_vector(values, name)
-
-
-def _caller_scope() -> Mapping[str, Any]:
-    """The names in sight where the user called this package."""
-    frame = inspect.currentframe()
-    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("beamstep", "ast"):
-        frame = frame.f_back
-    return ChainMap(dict(frame.f_locals), frame.f_globals) if frame else {}
-
-
-class _Resolver(ast.NodeTransformer):
-    """Settles each name: a column first, then a transform, then something of the caller's."""
-
-    def __init__(self, columns: Collection[str]) -> None:
-        self.columns = columns
-        self.sources: dict[str, None] = {}
-        self.borrowed: dict[str, Any] = {}
-        self.modules: dict[str, str] = {}
-
-    def column(self, name: str) -> ast.expr:
-        if name not in self.columns:
-            raise unknown_column(name, self.columns)
-        self.sources[name] = None
-        return ast.Call(ast.Name("Q", ast.Load()), [ast.Constant(name)], [])
-
-    def visit_Call(self, node: ast.Call) -> ast.expr:
-        function = ast.unparse(node.func)
-        if function == "Q" and node.args and isinstance(node.args[0], ast.Constant):
-            return self.column(str(node.args[0].value))
-        if function in _FROM_R and function not in _caller_scope():
-            raise ValueError(f"Formulas have no {function}(). {_FROM_R[function]}")
-        if function not in OWN_NAMES:
-            node.func = self.visit(node.func)
-        node.args = [self.visit(argument) for argument in node.args]
-        for word in node.keywords:
-            word.value = self.setting(word.value)
-        return node
-
-    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
-        if isinstance(node.op, ast.BitXor):
-            raise ValueError(f"In {ast.unparse(node)!r}, write a power as **, as in I(age**2).")
-        return self.generic_visit(node)
-
-    def setting(self, node: ast.expr) -> Any:
-        """Only a keyword, such as knots=, takes a list of the caller's: rows come from the data."""
-        if isinstance(node, ast.Name) and node.id not in self.columns:
-            value = _caller_scope().get(node.id)
-            if isinstance(value, list | tuple | np.ndarray):
-                return parse_code(repr(np.asarray(value).tolist()))
-        return self.visit(node)
-
-    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        dotted = ast.unparse(node)  # such as R's Sepal.Length
-        return self.column(dotted) if dotted in self.columns else self.generic_visit(node)
-
-    def visit_Name(self, node: ast.Name) -> ast.expr:
-        if node.id in self.columns:
-            return self.column(node.id)
-        if node.id in OWN_NAMES:
-            return node
-        value = _caller_scope().get(node.id, getattr(builtins, node.id, None))
-        if value is np:
-            return ast.Name("np", ast.Load())
-        if isinstance(value, str | int | float | np.number):
-            return parse_code(repr(np.asarray(value).item()))
-        if isinstance(value, ModuleType):
-            self.modules[node.id] = value.__name__
-        elif callable(value):
-            self.borrowed[node.id] = value
-        else:
-            raise unknown_column(node.id, self.columns)
-        return node
-
-
-def unknown_column(name: str, columns: Collection[str]) -> ValueError:
-    return ValueError(
-        f"The formula names {name!r}, which is not a column of the data ({listing(columns)}). "
-        "A name with spaces or signs goes in `backticks`."
-    )
+def _agree(first: Any, second: Any) -> bool:
+    if first.shape != second.shape:
+        return False
+    if holds_numbers(first) and holds_numbers(second):
+        first, second = as_numbers(first, ""), as_numbers(second, "")
+        return bool(np.allclose(first, second, rtol=1e-10, atol=1e-14, equal_nan=True))
+    return [str(plain(each)) for each in first] == [str(plain(each)) for each in second]

@@ -1,20 +1,23 @@
-"""The encoding of a table by a formula. formulaic parses it and supplies the splines."""
+"""The encoding of a table by a formula."""
 
 import ast
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
 from itertools import combinations, product
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
+from beamstep.families import FAMILIES
+from beamstep.inputs.algebra import Expansion, Term, fully_coded
 from beamstep.inputs.arguments import listing
-from beamstep.inputs.expression import Expression, parse_code, unknown_column
+from beamstep.inputs.expression import Expression
 from beamstep.inputs.response import finite_numbers
 from beamstep.inputs.rows import missing_by_column
-from beamstep.inputs.tables import Floats, Rows, Table, check_cells
+from beamstep.inputs.syntax import parse_formula
+from beamstep.inputs.tables import Floats, Mask, Rows, Table, check_cells, check_unique
 from beamstep.inputs.variables import (
     Levels,
     as_numbers,
@@ -24,10 +27,7 @@ from beamstep.inputs.variables import (
     write_indicators,
 )
 
-MAX_ORDER = 8  # variables in one interaction
-
-_Factor: TypeAlias = tuple[str, str]  # its text, and "lookup", "python" or "literal"
-_Side: TypeAlias = tuple[tuple[_Factor, ...], ...]
+_LOGICAL = (False, True)
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,8 @@ class Formula:
 
     text: str
     variables: tuple[Expression, ...]
-    terms: tuple[tuple[int, ...], ...]
+    terms: tuple[Term, ...]
+    full: tuple[Term, ...]  # by term, the variables that get a column for every level
     outcomes: tuple[Expression, ...]
     offsets: tuple[Expression, ...]
     unread: tuple[int, ...] = ()  # excluded terms, each encoded as a column of zeros
@@ -46,42 +47,59 @@ class Formula:
         cls, text: str, columns: Collection[str], available: tuple[str, ...], family: str
     ) -> "Formula":
         """A dot stands for the `available` columns that are not in the response."""
-        left, right, subtracted = _parse(text, available)
-        known = dict.fromkeys(columns)
-        for name in subtracted:
-            _variable((name, "lookup"), known)
-        outcomes = [found for term in left for found in _outcomes(term, known)]
-        if len(outcomes) != (2 if family == "cox" else 1):
+        try:
+            return cls._parse(text, dict.fromkeys(columns), available, family)
+        except RecursionError:
+            raise ValueError(
+                f"Cannot read the formula {text[:200]!r}: it is nested too deeply. "
+                "Compute that part as a column of the data."
+            ) from None
+
+    @classmethod
+    def _parse(
+        cls, text: str, columns: Collection[str], available: tuple[str, ...], family: str
+    ) -> "Formula":
+        outcomes = [Expression.of(tree, text, columns) for tree in _outcomes(_sides(text)[0])]
+        if len(outcomes) != len(FAMILIES[family].response_parts):
             raise ValueError(
                 "The formula needs one response, as in 'y ~ a + b'. Only family='cox' needs two, "
                 "as in 'Surv(time, event) ~ a + b'."
             )
-        # formulaic's dot misses a column inside scale(y), or one named as in log(Sepal.Length).
         spent = _sources(outcomes)
-        if any((name, "lookup") in term for name in spent for term in right):
-            _, right, _ = _parse(text, tuple(name for name in available if name not in spent))
-        if (("1", "literal"),) not in right:
+        right = _expand(text, tuple([name for name in available if name not in spent]))
+        if not right.has_intercept:
             raise ValueError("Every model has an intercept. Take '0' or '- 1' out of the formula.")
 
-        position: dict[_Factor, int] = {}
-        terms, offsets = [], []
-        for term in right:
-            if term == (("1", "literal"),):
-                continue
-            inner = [_arguments(factor, "offset", known) for factor in term]
-            if any(inner) and (len(term) > 1 or len(inner[0]) > 1):
-                raise ValueError("An offset stands alone in the formula, as in '+ offset(log(t))'.")
-            if len(term) > MAX_ORDER:
-                raise ValueError(f"An interaction may have at most {MAX_ORDER} variables.")
-            if inner[0]:
-                offsets += inner[0]
+        # Spellings of one thing, as I(a^2) and I(a**2) are, make one variable.
+        found: dict[tuple[bool, str], Expression] = {}
+        keys, offsets = {}, []
+        for at, tree in enumerate(right.variables):
+            if isinstance(tree, ast.Call) and getattr(tree.func, "id", None) == "offset":
+                if len(tree.args) != 1 or [t for t in right.terms if at in t] != [(at,)]:
+                    raise ValueError(
+                        "An offset stands alone in the formula, as in '+ offset(log(t))'."
+                    )
+                offsets.append(Expression.of(tree.args[0], text, columns))
             else:
-                terms.append(tuple(position.setdefault(factor, len(position)) for factor in term))
-        variables = tuple(_variable(factor, known) for factor in position)
-        repeated = {found.name for found in outcomes} & {found.name for found in variables}
-        if repeated:
+                variable = Expression.of(tree, text, columns)
+                keys[at] = (variable.code is None, variable.written or variable.name)
+                found.setdefault(keys[at], variable)
+        if len(found) < len(keys):
+            first = {key: at for at, key in reversed(keys.items())}
+            same = {at: first[key] for at, key in keys.items()}
+            right = Expansion(_sides(text)[1], right.dot, same)
+        position: dict[tuple[bool, str], int] = {}
+        terms = [
+            tuple([position.setdefault(keys[at], len(position)) for at in term])
+            for term in right.terms
+            if term[0] in keys
+        ]
+        variables = tuple(map(found.__getitem__, position))
+        names = [variable.name for variable in variables]
+        check_unique(names, "variable")
+        if repeated := {outcome.name for outcome in outcomes}.intersection(names):
             raise ValueError(f"The response {listing(repeated)} is on both sides of the formula.")
-        return cls(text, variables, tuple(terms), tuple(outcomes), tuple(offsets))
+        return cls(text, variables, tuple(terms), fully_coded(terms), (*outcomes,), (*offsets,))
 
     @property
     def responses(self) -> tuple[str, ...]:
@@ -112,33 +130,53 @@ class Formula:
 
     def sources(self) -> list[str]:
         """The columns that fitting reads."""
-        used = [self.variables[at] for at in self._used(range(len(self.terms)))]
-        return _sources([*self.outcomes, *used, *self.offsets])
+        return _sources(self._read())
 
-    def learn(self, table: Table) -> tuple["Formula", dict[str, Any]]:
-        """Fix the levels and the transforms on these rows. Also return the values, by name."""
+    def missing(self, table: Table) -> dict[str, Mask]:
+        """Mark the missing values of the table's columns, unless is.na() deals with them."""
+        return _missing(table, self._read())
+
+    def learn(self, table: Table, again: bool = True) -> tuple["Formula", dict[str, Any]]:
+        """Fix the levels on these rows, and unless `again` is false the transforms too.
+
+        Also return the values, by name.
+        """
         values = {}
 
-        def learned(expression: Expression) -> Expression:
-            result, values[expression.name] = expression.learn(table)
-            return result
+        def learned(found: Expression) -> Expression:
+            found, values[found.name] = (
+                found.learn(table) if again else (found, found.evaluate(table))
+            )
+            return found
 
+        outcomes = tuple(map(learned, self.outcomes))
+        offsets = tuple(map(learned, self.offsets))
+        for found in (*outcomes, *offsets):
+            if found.width > 1:
+                raise ValueError(f"{found.name!r} has {found.width} columns, where one is needed.")
+        for found in offsets:
+            found.check_row_by_row(table, values[found.name])
         variables = list(self.variables)
         for at in self._used(range(len(self.terms))):
             found = learned(variables[at])
+            found.check_row_by_row(table, values[found.name])
             levels = learn_levels(values[found.name], found.name)
-            variables[at] = found if levels is None else replace(found, levels=levels)
-        outcomes = tuple(map(learned, self.outcomes))
-        offsets = tuple(map(learned, self.offsets))
+            variables[at] = found if levels == found.levels else replace(found, levels=levels)
         return replace(self, variables=tuple(variables), outcomes=outcomes, offsets=offsets), values
 
     def response(self, table: Table) -> list[Any]:
         return [outcome.evaluate(table) for outcome in self.outcomes]
 
+    def held_out_response(self, table: Table) -> list[Any]:
+        response = self.response(table)
+        for outcome, values in zip(self.outcomes, response, strict=True):
+            outcome.check_row_by_row(table, values)
+        return response
+
     def check_response_is_bare(self) -> None:
         """A y that comes beside the rows could be on either side of the formula's transform."""
         for outcome in self.outcomes:
-            if outcome.code not in (None, f"Q({outcome.sources[0]!r})"):
+            if outcome.code is not None:
                 raise ValueError(
                     f"The formula computes its response, {outcome.name!r}, from the rows. Leave y "
                     f"out, and pass rows that have the column {listing(outcome.sources)}."
@@ -154,8 +192,8 @@ class Formula:
     def column_names(self) -> tuple[str, ...]:
         names: list[str] = []
         for name, term in zip(self.term_names(), self._codings, strict=True):
-            if any(found.levels or found.width > 1 for found, _ in term):
-                labels = [[_label(found, at) for at in coded] for found, coded in term]
+            if any(found.levels or len(coded) > 1 for found, coded in term):
+                labels = [_labels(found, coded) for found, coded in term]
                 names += map(":".join, product(*labels))
             else:
                 names.append(name)
@@ -171,19 +209,39 @@ class Formula:
         terms = np.unique(term_of_column if columns is None else term_of_column[columns])
         used = [self.variables[at] for at in self._used(terms.tolist())]
         table = table.select(_sources(used))
-        missing = missing_by_column(table)
+        missing = _missing(table, used)
         if missing:
             raise ValueError(f"Missing values (NaN) in {listing(missing)}. Fill or remove them.")
         values = {found.name: found.evaluate(table) for found in used}
-        matrix = self.assemble(values, len(table), terms.tolist())
+        matrix = self.assemble(self.coded(values), len(table), terms.tolist())
         if columns is None:
             return matrix
         return matrix[:, np.searchsorted(np.flatnonzero(np.isin(term_of_column, terms)), columns)]
 
+    def coded(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The variables' values, with each factor's as positions among its levels."""
+        coded = dict(values)
+        for found in self.variables:
+            if found.levels and found.name in values:
+                label = f"Column {found.name!r}"
+                coded[found.name] = level_codes(values[found.name], found.levels, label)
+        return coded
+
+    def with_empty_cells(self, coded: Mapping[str, Any]) -> Iterator[tuple[int, Rows]]:
+        """Each interaction of factors that lacks a cell, with one row of each cell that it has."""
+        for number, term in enumerate(self._codings):
+            if len(term) > 1 and all(found.levels or found.logical for found, _ in term):
+                shape = [len(found.levels or _LOGICAL) for found, _ in term]
+                codes = [np.asarray(coded[found.name], np.intp) for found, _ in term]
+                example = np.full(math.prod(shape), -1)
+                example[np.ravel_multi_index(codes, shape, mode="clip")] = np.arange(len(codes[0]))
+                if example.min() < 0:
+                    yield number, np.sort(example[example >= 0])
+
     def assemble(
         self, values: Mapping[str, Any], rows: int, terms: list[int] | None = None
     ) -> Floats:
-        """The columns of these terms, or of all: every product of their variables' columns."""
+        """The columns of these terms, or of all: every product of their `coded` variables'."""
         codings, widths = self._codings, self.widths()
         chosen = range(len(self.terms)) if terms is None else terms
         total = sum(widths[term] for term in chosen)
@@ -212,6 +270,10 @@ class Formula:
             self.unread or any(found.code or found.levels for found in self.variables)
         )
 
+    def _read(self) -> list[Expression]:
+        used = [self.variables[at] for at in self._used(range(len(self.terms)))]
+        return [*self.outcomes, *used, *self.offsets]
+
     def _used(self, terms: Iterable[int]) -> list[int]:
         return sorted(
             {at for term in set(terms).difference(self.unread) for at in self.terms[term]}
@@ -223,20 +285,15 @@ class Formula:
 
     @cached_property
     def _codings(self) -> list[list[tuple[Expression, range]]]:
-        """Each term's variables, with the levels or columns of each that it uses.
-
-        As in R, a factor leaves out its reference if the rest of the term is in the formula.
-        """
-        present = {frozenset(), *map(frozenset, self.terms)}
+        """Each term's variables, with the levels or columns of each that it uses."""
         codings: list[list[tuple[Expression, range]]] = [[] for _ in self.terms]
         for number in set(range(len(self.terms))).difference(self.unread):
             for at in self.terms[number]:
-                found = self.variables[at]
+                found, full = self.variables[at], at in self.full[number]
                 if found.levels is None:
-                    coded = range(found.width)
+                    coded = range(len(_LOGICAL) if found.logical and full else found.width)
                 else:
-                    rest = frozenset(self.terms[number]) - {at}
-                    coded = coded_levels(found.levels, full=rest not in present)
+                    coded = coded_levels(found.levels, full)
                 codings[number].append((found, coded))
         return codings
 
@@ -253,73 +310,61 @@ class Formula:
             text=str(saved["text"]),
             variables=tuple(map(Expression.from_plain, saved["variables"])),
             terms=tuple(tuple(map(int, term)) for term in saved["terms"]),
+            full=tuple(tuple(map(int, term)) for term in saved["full"]),
             outcomes=tuple(map(Expression.from_plain, saved["outcomes"])),
             offsets=tuple(map(Expression.from_plain, saved["offsets"])),
             unread=tuple(map(int, saved["unread"])),
         )
 
 
+_sides = lru_cache(maxsize=32)(parse_formula)
+
+
 @lru_cache(maxsize=32)
-def _parse(text: str, available: tuple[str, ...]) -> tuple[_Side, _Side, list[str]]:
-    """Return both sides' terms, and the names to check that subtraction took out of them."""
-    import formulaic
-    from formulaic.parser.algos.tokenize import tokenize
-
-    try:
-        parsed = formulaic.Formula(text, _context={"__formulaic_variables_available__": available})
-    except (formulaic.errors.FormulaicError, SyntaxError, RecursionError) as error:
-        reason = str(error).partition("\n")[0]
-        raise ValueError(f"Cannot read the formula {text[:200]!r}: {reason}") from error
-    sides = [getattr(parsed, side, None) for side in ("lhs", "rhs")]
-    if not all(isinstance(side, formulaic.SimpleFormula) for side in sides):
-        raise ValueError(f"The formula must have the form 'y ~ a + b', not {text[:200]!r}.")
-    left, right = (
-        tuple(tuple((part.expr, part.eval_method.value) for part in term.factors) for term in side)
-        for side in (parsed.lhs, parsed.rhs)
-    )
-    tokens = tokenize(text) if "-" in text else ()
-    names = [token.token for token in tokens if token.kind.value == "name" and token.token != "."]
-    return left, right, names
+def _expand(text: str, dot: tuple[str, ...]) -> Expansion:
+    return Expansion(_sides(text)[1], dot, {})
 
 
-def _variable(factor: _Factor, columns: Collection[str]) -> Expression:
-    text, kind = factor
-    if kind != "lookup":
-        return Expression.from_tree(text, parse_code(text), columns)
-    if text not in columns:
-        raise unknown_column(text, columns)
-    return Expression(text, (text,))
-
-
-def _arguments(factor: _Factor, function: str, columns: Collection[str]) -> list[Expression]:
-    """The arguments of a call of `function`, or none if the factor is something else."""
-    text, kind = factor
-    call = parse_code(text) if kind == "python" and text.startswith(f"{function}(") else None
-    if not isinstance(call, ast.Call) or ast.unparse(call.func) != function:
-        return []
-    arguments = [*call.args, *(word.value for word in call.keywords)]
-    return [Expression.from_tree(ast.unparse(tree), tree, columns) for tree in arguments]
-
-
-def _outcomes(term: tuple[_Factor, ...], columns: Collection[str]) -> list[Expression]:
-    return _arguments(term[0], "Surv", columns) or [_variable(factor, columns) for factor in term]
+def _outcomes(left: ast.expr) -> list[ast.expr]:
+    """The response is one value, however it is computed, or else the arguments of Surv."""
+    if not isinstance(left, ast.Call) or getattr(left.func, "id", "").split("::")[-1] != "Surv":
+        return [left]
+    given = {word.arg: word.value for word in left.keywords}
+    is_valid = len(given) == len(left.keywords)
+    is_valid &= getattr(given.pop("type", ast.Constant("right")), "value", None) == "right"
+    # As in R, unnamed arguments fill the free places in order, and a lone time2 is the event.
+    places = ("time", "time2", "event")
+    free = [name for name in places if name not in given]
+    given.update(zip(free, left.args, strict=False))
+    parts = [given.pop(name) for name in places if name in given]
+    if not is_valid or given or len(parts) != 2 or ("time" in free and not left.args):
+        raise ValueError(
+            "Surv takes a time and an event, as in Surv(t, died) or Surv(time=t, event=died)."
+        )
+    return parts
 
 
 def _sources(expressions: Iterable[Expression]) -> list[str]:
     return list(dict.fromkeys(name for found in expressions for name in found.sources))
 
 
-def _label(variable: Expression, position: int) -> str:
-    if variable.levels is not None:
-        return f"{variable.name}[{variable.levels[position]}]"
-    return variable.name if variable.width == 1 else f"{variable.name}[{position + 1}]"
+def _missing(table: Table, expressions: Iterable[Expression]) -> dict[str, Mask]:
+    missing = missing_by_column(table)
+    needed = {name for found in expressions for name in found.complete_sources} if missing else ()
+    return {name: mask for name, mask in missing.items() if name in needed}
+
+
+def _labels(variable: Expression, coded: range) -> list[str]:
+    if variable.levels is None and len(coded) == 1:
+        return [variable.name]
+    labels = variable.levels or (_LOGICAL if variable.logical else range(1, 1 + len(coded)))
+    return [f"{variable.name}[{labels[at]}]" for at in coded]
 
 
 def _block(variable: Expression, coded: range, values: Any) -> Floats:
-    name = f"Column {variable.name!r}"
     if variable.levels is not None:
         block = np.zeros((len(values), len(coded)), order="F")
-        codes = level_codes(values, variable.levels, name)
-        write_indicators(block, np.arange(len(coded)), np.array(coded), codes)
+        write_indicators(block, np.arange(len(coded)), np.array(coded), values)
         return block
-    return as_numbers(values, name).reshape(len(values), variable.width)
+    numbers = as_numbers(values, f"Column {variable.name!r}").reshape(len(values), variable.width)
+    return np.hstack([1 - numbers, numbers]) if len(coded) > variable.width else numbers

@@ -21,7 +21,7 @@ from beamstep.inputs.response import (
 )
 from beamstep.inputs.rows import check_weights, missing_by_column, read_per_row
 from beamstep.inputs.sample import Sample
-from beamstep.inputs.tables import Floats, Mask, Table, as_table, check_unique, row_labels
+from beamstep.inputs.tables import Floats, Mask, Rows, Table, as_table, check_unique, row_labels
 from beamstep.inputs.terms import Terms, arrange_terms
 from beamstep.inputs.variables import Levels, find_missing, has_missing
 
@@ -58,8 +58,10 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
         raise ValueError("All weights are zero. At least two rows need a positive weight.")
 
     encoder: Columns | Formula
+    cells: list[tuple[int, Rows]] = []
     if isinstance(X, str):
-        encoder, terms, x = _encode_formula(X, sample, _unspent(table, given), family, options)
+        available = _unspent(table, given)
+        encoder, terms, x, cells = _encode_formula(X, sample, available, family, options)
         parts, response_names = encoder.response(sample.table), encoder.responses
         offset = encoder.offset(sample.table, sample.rows)
     else:
@@ -82,7 +84,13 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
 
     schema = make_schema(family, encoder, terms, classes, response_names, given.get("offset"))
     counts, owns_x = (sample.n_dropped, len(table)), x is not table.values and x.base is None
-    return Design(schema, x, response, event, weights, offset, None, rows, *counts, index, owns_x)
+    design = Design(schema, x, response, event, weights, offset, None, rows, *counts, index, owns_x)
+    # What is known before any search holds for every method, the penalised ones too.
+    for source, examples in cells:
+        term = int(terms.of_source[source])
+        is_grouped = options.get("feature_groups") is not None  # a cell's rows may then differ
+        design = design.noting_dependencies([term], np.arange(len(x)) if is_grouped else examples)
+    return design.noting_dependencies(()) if schema.forced else design
 
 
 def check_options(options: DataOptions) -> tuple[str, str]:
@@ -196,7 +204,8 @@ def _encode_columns(
 
 def _encode_formula(
     text: str, sample: Sample, available: tuple[str, ...], family: str, options: DataOptions
-) -> tuple[Formula, Terms, Floats]:
+) -> tuple[Formula, Terms, Floats, list[tuple[int, Rows]]]:
+    """Also return the interactions that have empty cells."""
     if indexes := generated_indexes(available):
         available = tuple(name for name in available if name not in indexes)
     formula = Formula.parse(text, sample.table.names, available, family)
@@ -204,12 +213,20 @@ def _encode_formula(
     formula = formula.without(terms.excluded_sources())
     sources = set(formula.sources())
     sample.table = sample.table.select([name for name in sample.table.names if name in sources])
-    _drop_incomplete(sample, missing_by_column(sample.table))
+    _drop_incomplete(sample, formula.missing(sample.table))
     learned, values = formula.learn(sample.table)
+
+    def holes() -> dict[str, Mask]:
+        return {name: find_missing(values[name]) for name in sorted(values.keys() - sources)}
+
     # A transform can make more: the logarithm of a negative number, say.
-    computed = values.keys() - sources
-    if _drop_incomplete(sample, {name: find_missing(values[name]) for name in sorted(computed)}):
+    if _drop_incomplete(sample, holes()):
+        first = learned
         learned, values = formula.learn(sample.table)
+        if any(map(np.any, holes().values())):  # cut() at quantiles loses a row each time it learns
+            learned, values = first.learn(sample.table, again=False)
     if learned.is_plain() and isinstance(sample.table.values, np.ndarray):
-        return learned, terms, sample.table.select(learned.term_names()).values
-    return learned, terms, learned.assemble(values, len(sample.table))
+        return learned, terms, sample.table.select(learned.term_names()).values, []
+    coded = learned.coded(values)
+    x = learned.assemble(coded, len(sample.table))
+    return learned, terms, x, list(learned.with_empty_cells(coded))

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -33,6 +34,7 @@ class Table:
     named: bool  # false if the names are the default ones
     index: Any = None  # the row labels of a pandas frame
     numbered: bool = False  # a frame labelled 0, 1, ..., whose default names follow those labels
+    logical: frozenset[str] = frozenset()  # the columns of an array that were booleans
     _vectors: dict[str, Any] = field(default_factory=dict, init=False)  # pandas is slow to index
 
     def __len__(self) -> int:
@@ -81,11 +83,12 @@ class Table:
             values = self.values[:, positions]
         else:
             values = self.values.iloc[:, positions]
-        return Table(values, tuple(names), self.named, self.index)
+        return Table(values, tuple(names), self.named, self.index, logical=self.logical)
 
     def take(self, rows: Rows) -> "Table":
         index = None if self.index is None else self.index[rows]
-        return Table(self.values.take(rows, axis=0), self.names, self.named, index)
+        values = self.values.take(rows, axis=0)
+        return Table(values, self.names, self.named, index, logical=self.logical)
 
 
 def as_slice(positions: Sequence[int]) -> slice | list[int]:
@@ -150,7 +153,8 @@ def as_table(X: Any, name: str = "X") -> Table:
     if X.dtype.kind not in REAL_KINDS:
         return _from_frame(pd.DataFrame(X), None)
     values = X.astype(np.float64, copy=not X.flags.aligned)
-    return Table(values, default_names(X.shape[1]), named=False)
+    names = default_names(X.shape[1])
+    return Table(values, names, named=False, logical=frozenset(names if X.dtype == bool else ()))
 
 
 def _as_array(X: Any, name: str) -> Any:
@@ -186,7 +190,10 @@ def _from_frame(frame: Any, index: Any) -> Table:
     dtypes = _dtypes(frame)
     is_real = all(dtype.kind in REAL_KINDS for dtype in dtypes)
     values = _numbers(frame, dtypes) if is_real else frame
-    return Table(values, names, not numbered, index, numbered and index is not None)
+    logical: frozenset[str] = frozenset()
+    if is_real and any(dtype.kind == "b" for dtype in dtypes):
+        logical = frozenset(compress(names, (dtype.kind == "b" for dtype in frame.dtypes)))
+    return Table(values, names, not numbered, index, numbered and index is not None, logical)
 
 
 def _dtypes(frame: Any) -> set[Any]:
@@ -208,6 +215,8 @@ def as_vector(values: Any, name: str) -> Any:
         if is_pandas(values) and values.shape[1:] in ((), (1,)):
             values = values.array if values.ndim == 1 else values.iloc[:, 0].array
         if "pandas" in sys.modules and isinstance(values, pd.api.extensions.ExtensionArray):
+            if hasattr(getattr(values.dtype, "pyarrow_dtype", None), "ordered"):  # categories
+                return as_vector(values.__arrow_array__(), name)
             return np.asarray(values) if type(values) is pd.arrays.NumpyExtensionArray else values
         if np.isscalar(values):
             raise TypeError(f"{name} must have one value a row, not be {values!r}.")

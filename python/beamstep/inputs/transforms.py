@@ -1,110 +1,203 @@
-"""The functions that a formula may call, and the check that a saved one calls no other."""
+"""The scalings, polynomials and splines of formulas. formulaic supplies most of the bases.
 
-import ast
+Each takes `learned`, which it fills on the training rows and finds filled on new ones.
+"""
+
 from collections.abc import Sequence
-from functools import cache, partial
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from beamstep.inputs.arguments import listing
-from beamstep.inputs.lazy import pd
-
-# Each works row by row, and may be written with or without "np.".
-ELEMENTWISE = (
-    *("abs", "sign", "sqrt", "cbrt", "square", "power", "reciprocal", "floor", "ceil", "round"),
-    *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p"),
-    *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "arcsinh"),
-    *("minimum", "maximum", "clip", "where"),
-)
-# Each learns numbers from the training rows, and applies the same ones to new rows.
-STATEFUL = ("center", "scale", "standardize", "poly", "bs", "cr", "cs", "cc")
-OWN_NAMES = frozenset({*ELEMENTWISE, *STATEFUL, "np", "I", "Q", "C", "Treatment", "contr"})
-
-_SAVED_CALLS = {*(OWN_NAMES - {"np", "contr"}), "contr.treatment"}.union(
-    f"np.{name}" for name in ELEMENTWISE
-)
-_SAVED_CONSTANTS = {"np.pi", "np.e", "np.inf"}
-_SAVED_SYNTAX = (
-    *(ast.Constant, ast.List, ast.Tuple, ast.BinOp, ast.UnaryOp, ast.Compare),
-    *(ast.operator, ast.unaryop, ast.cmpop, ast.Load),
-)
+from beamstep.inputs.factors import Learned
+from beamstep.inputs.operations import Function, is_vector, numbers
+from beamstep.inputs.tables import Floats, check_cells
+from beamstep.inputs.variables import MAX_LEVELS
 
 
-def _treatment(reference: Any = None, base: Any = None) -> Any:
-    return base if reference is None else reference
+def _of_numbers(transform: Function) -> Function:
+    """It learns from the rows that have a value, and the others stay missing."""
+
+    def apply(x: Any, *settings: Any, learned: Learned, **options: Any) -> Any:
+        if not is_vector(x) or any(map(is_vector, (*settings, *options.values()))):
+            raise TypeError("its first argument must be a column, and the others constants")
+        x = numbers(x)
+        missing = np.isnan(x) if x.ndim == 1 else np.isnan(x).any(axis=1)
+        if not learned and np.isinf(x).any():
+            raise ValueError("it is given an infinite value (inf). Correct or remove those rows")
+        if not missing.any():
+            return transform(x, *settings, learned=learned, **options)
+        known = transform(x[~missing], *settings, learned=learned, **options)
+        values = np.full((len(x), *known.shape[1:]), np.nan)
+        values[~missing] = known
+        return values
+
+    return apply
 
 
-def _factor(
-    values: Any, contrasts: Any = None, *, levels: Sequence[Any] | None = None, learning: bool
-) -> Any:
-    """C(x): a factor, whose reference is the level that `contrasts` names or else the first."""
-    factor = pd.Categorical(values).remove_unused_categories()
-    if factor.categories.dtype.kind == "f" and (factor.categories % 1 == 0).all():
-        factor = factor.rename_categories(int)
-    if not learning:  # the levels are known by then
-        return factor
-    order = factor.categories.tolist()
-    if levels is not None:
-        unlisted = [level for level in order if level not in levels]
-        if unlisted:
-            raise ValueError(f"levels= lacks {listing(unlisted)}")
-        order = list(levels)
-    if contrasts is not None and contrasts is not _treatment:
-        if contrasts not in order:
-            raise ValueError(f"the reference {contrasts!r} is not a level ({listing(order)})")
-        order.insert(0, order.pop(order.index(contrasts)))
-    return factor.set_categories(order)
-
-
-@cache
-def functions(learning: bool) -> dict[str, Any]:
+def _formulaic(name: str, x: Floats, *settings: Any, learned: Learned, **options: Any) -> Floats:
     from formulaic.transforms import TRANSFORMS
 
-    return {
-        **{name: getattr(np, name) for name in ELEMENTWISE},
-        **{name: TRANSFORMS[name] for name in (*STATEFUL, "I")},
-        "np": np,
-        "C": partial(_factor, learning=learning),
-        "Treatment": _treatment,
-        "contr": SimpleNamespace(treatment=_treatment),
-    }
+    values = TRANSFORMS[name](x, *settings, _state=learned, **options)
+    values = getattr(values, "__wrapped__", values)
+    return (
+        np.column_stack(list(values.values())) if isinstance(values, dict) else np.asarray(values)
+    )
 
 
-def check_savable(node: ast.AST) -> None:
-    """Allow only arithmetic, literals and calls of the listed functions."""
-    children: list[ast.AST] = []
-    if isinstance(node, ast.Call):
-        children, node = [*node.args, *node.keywords], node.func
-        allowed = ast.unparse(node) in _SAVED_CALLS
-    elif isinstance(node, ast.keyword):
-        allowed, children = node.arg is not None and node.arg[0] != "_", [node.value]
-    elif isinstance(node, ast.Name | ast.Attribute):
-        allowed = ast.unparse(node) in {*_SAVED_CONSTANTS, "Treatment", "contr.treatment"}
+def _check_count(x: Floats, value: Any, name: str, least: int) -> int:
+    if value not in range(least, MAX_LEVELS + 1):
+        raise ValueError(f"{name} must be a whole number from {least} to {MAX_LEVELS:,}")
+    check_cells(len(x), int(value), "It")
+    return int(value)
+
+
+def _scale(
+    x: Floats, center: Any = True, scale: Any = True, ddof: float = 1, *, learned: Learned
+) -> Floats:
+    """Each of `center` and `scale` is a number, or says whether to learn one."""
+    if not learned:
+        origin = x.mean(axis=0) if center is True else numbers(center)
+        spread = np.sqrt(((x - origin) ** 2).sum(axis=0) / (len(x) - ddof))
+        learned.update(center=origin, scale=spread if scale is True else numbers(scale or 1))
+    return np.asarray((x - learned["center"]) / learned["scale"])
+
+
+def _center(x: Floats, *, learned: Learned) -> Floats:
+    return _scale(x, scale=False, learned=learned)
+
+
+def _standardize(
+    x: Floats, center: Any = True, rescale: Any = True, ddof: float = 0, *, learned: Learned
+) -> Floats:
+    return _scale(x, center, rescale, ddof, learned=learned)
+
+
+def _polynomial(x: Floats, degree: int = 1, raw: bool = False, *, learned: Learned) -> Floats:
+    degree = _check_count(x, degree, "the degree", 1)
+    if not learned and not raw and degree >= len(np.unique(x)):
+        raise ValueError("the degree must be less than the number of distinct values")
+    return _formulaic("poly", x, degree, raw, learned=learned)
+
+
+def _knots(x: Floats, df: Any, spent: int, knots: Any, lower: Any, upper: Any) -> list[float]:
+    """The bounds, with `knots` between them, or else df - spent quantiles."""
+    lower, upper = x.min() if lower is None else lower, x.max() if upper is None else upper
+    if not lower < upper:
+        raise ValueError("a spline needs a range of values")
+    if knots is not None:
+        inner = np.sort(np.ravel(numbers(knots)))
+        if not ((lower <= inner) & (inner <= upper)).all():
+            raise ValueError(f"the knots must lie between {lower:g} and {upper:g}")
     else:
-        allowed, children = isinstance(node, _SAVED_SYNTAX), list(ast.iter_child_nodes(node))
-    if not allowed:
-        raise ValueError(
-            f"The formula uses {ast.unparse(node)}, which is not among the transforms that can be "
-            "saved or loaded. Compute that column in the data frame, and fit again."
-        )
-    for child in children:
-        check_savable(child)
+        count = 0 if df is None else _check_count(x, df, "df", max(spent, 1)) - spent
+        inner = np.quantile(x[(lower <= x) & (x <= upper)], np.linspace(0, 1, count + 2)[1:-1])
+    # Ties can put a quantile on a bound, where a knot adds only an aliased column.
+    return [float(lower), *inner[(lower < inner) & (inner < upper)].tolist(), float(upper)]
 
 
-def plain_state(state: Any) -> Any:
-    """What a transform has learned, as JSON holds it. Pairs keep a mapping's integer keys."""
-    if isinstance(state, dict):
-        return {"pairs": [[key, plain_state(value)] for key, value in state.items()]}
-    if isinstance(state, np.ndarray) and state.ndim:
-        return {"array": state.tolist()}
-    return np.asarray(state).tolist()
+def _b_spline(
+    x: Floats,
+    df: int | None = None,
+    knots: Any = None,
+    degree: int = 3,
+    include_intercept: bool = False,
+    lower_bound: float | None = None,
+    upper_bound: float | None = None,
+    extrapolation: str = "extend",
+    *,
+    intercept: bool = False,
+    Boundary_knots: Sequence[float] | None = None,
+    learned: Learned,
+) -> Floats:
+    """Past the bounds, it continues the outer polynomials."""
+    degree, whole = _check_count(x, degree, "the degree", 0), intercept or include_intercept
+    if not learned:
+        lower, upper = sorted(Boundary_knots) if Boundary_knots else (lower_bound, upper_bound)
+        edges = _knots(x, df, degree + whole, knots, lower, upper)
+        padded = np.pad(edges, degree, mode="edge").tolist()
+        learned.update(knots=padded, lower_bound=edges[0], upper_bound=edges[-1])
+    options = {"degree": degree, "include_intercept": whole, "extrapolation": extrapolation}
+    return _formulaic("bs", x, learned=learned, **options)
 
 
-def restored_state(saved: Any) -> Any:
-    if not isinstance(saved, dict):
-        return saved
-    if "array" in saved:
-        return np.array(saved["array"], dtype=np.float64)
-    return {key: restored_state(value) for key, value in saved["pairs"]}
+def _natural_spline(
+    x: Floats,
+    df: int | None = None,
+    knots: Any = None,
+    intercept: bool = False,
+    Boundary_knots: Sequence[float] | None = None,
+    *,
+    learned: Learned,
+) -> Floats:
+    """The sums of cubic B-splines that have no curvature at the bounds, and go on straight."""
+    from scipy.interpolate import BSpline
+
+    if not learned:
+        lower, upper = sorted(Boundary_knots) if Boundary_knots else (None, None)
+        learned["knots"] = _knots(x, df, 1 + intercept, knots, lower, upper)
+    edges = np.pad(learned["knots"], 3, mode="edge")
+    basis = np.eye(len(edges) - 4)[:, 0 if intercept else 1 :]
+    curvature = BSpline(edges, basis, 3)(edges[[0, -1]], nu=2)
+    straight = np.linalg.qr(curvature.T, mode="complete")[0][:, 2:]
+    spline, inside = BSpline(edges, basis @ straight, 3), np.clip(x, edges[0], edges[-1])
+    return np.asarray(spline(inside) + (x - inside)[:, None] * spline(inside, nu=1))
+
+
+def _restricted_spline(x: Floats, parms: Any = 5, *, learned: Learned) -> Floats:
+    """x, then truncated cubes that cancel in the tails, over the knots' squared range."""
+    if not learned:
+        is_list = isinstance(parms, list | tuple)
+        found = parms if is_list else _default_knots(x, _check_count(x, parms, "knots' count", 3))
+        learned["knots"] = np.unique(numbers(list(found))).tolist()
+    knots = np.array(learned["knots"])
+    if len(knots) < 3:
+        raise ValueError("it needs 3 distinct knots. List them, as in rcs(x, c(1, 2, 5))")
+    cubes = np.maximum(x[:, None] - knots, 0) ** 3 / (knots[-1] - knots[0]) ** 2
+    share = (knots[-1] - knots[:-2]) / (knots[-1] - knots[-2])
+    tails = (share - 1) * cubes[:, -1:] - share * cubes[:, -2:-1]
+    return np.column_stack([x, cubes[:, :-2] + tails])
+
+
+def _default_knots(x: Floats, count: int) -> list[float]:
+    """Where rms puts them: at evenly spaced quantiles, away from the ends of the data."""
+    values, counts = np.unique(x, return_counts=True)
+    if len(values) <= count + 2:
+        return list(values[1:-1])
+    # If only the least or the greatest value has 5% of the rows, its neighbour is a knot.
+    heavy = counts / len(x) >= 0.05
+    low, high = heavy[[0, -1]].tolist() if not heavy[1:-1].any() else (False, False)
+    fixed = [*values[1 : 1 + low], *values[-2 : -2 + high]]
+    rest = np.sort(x[(x >= values[2 * low]) & (x <= values[-1 - 2 * high])])
+    free, margin = count - len(fixed), 0.1 if count == 3 else 0.05 if count < 7 else 0.025
+    knots = np.quantile(rest, np.linspace(margin if free > 2 else 0.5, 1 - margin, free))
+    if len(set(knots)) < min(free, 3):
+        knots = np.quantile(rest, np.linspace(margin, 1 - margin, 2 * free))
+    if free > 1 and len(rest) < 100:  # few rows: the outer knots are the fifth from each end
+        knots[0] = knots[0] if low else rest[:5][-1]
+        knots[free - 1] = knots[free - 1] if high else rest[-5:][0]
+    return [*fixed, *knots]
+
+
+def _cubic_spline(name: str) -> Function:
+    def spline(x: Floats, *settings: Any, learned: Learned, **options: Any) -> Floats:
+        if learned.get("constraints") is not None:
+            learned["constraints"] = np.array(learned["constraints"])
+        elif not learned and (df := settings[0] if settings else options.get("df")) is not None:
+            _check_count(x, df, "df", 1)
+        basis = _formulaic(name, x, *settings, learned=learned, **options)
+        # Without a constraint the columns sum to 1, so the intercept stands for the first.
+        return basis[:, learned.setdefault("first", int(learned["constraints"] is None)) :]
+
+    return spline
+
+
+TRANSFORMS: dict[str, Function] = {
+    "center": _of_numbers(_center),
+    "scale": _of_numbers(_scale),
+    "standardize": _of_numbers(_standardize),
+    "poly": _of_numbers(_polynomial),
+    "bs": _of_numbers(_b_spline),
+    "ns": _of_numbers(_natural_spline),
+    "rcs": _of_numbers(_restricted_spline),
+    **{name: _of_numbers(_cubic_spline(name)) for name in ("cr", "cs", "cc")},
+}

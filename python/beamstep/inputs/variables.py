@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -153,6 +154,29 @@ def _check_text(levels: Levels, counts: Rows, name: str) -> None:
         )
 
 
+def matching_levels(labels: Iterable[Label], levels: Levels) -> dict[Label, int]:
+    """Where each known label is among the levels. 2 and "2" match, unless "2.0" is a level too."""
+    position = {level: place for place, level in enumerate(levels)}
+    unseen = [label for label in labels if label not in position]
+    if unseen:
+        alike: dict[tuple[bool, float | None], list[int]] = {}
+        for place, level in enumerate(levels):
+            alike.setdefault((isinstance(level, str), _as_number(level)), []).append(place)
+        for label in unseen:
+            number = _as_number(label)
+            places = alike.get((not isinstance(label, str), number), [])
+            if number is not None and len(places) == 1:
+                position[label] = places[0]
+    return position
+
+
+def _as_number(label: Label) -> float | None:
+    try:
+        return float({"true": 1, "false": 0}.get(str(label).lower(), label))
+    except ValueError:
+        return None
+
+
 def level_codes(values: Any, levels: Levels, name: str, what: str = "level") -> Rows:
     """Return each value's position among the levels, or -1 where it is missing."""
     if isinstance(values, np.ndarray) and values.dtype.kind in REAL_KINDS:
@@ -162,8 +186,8 @@ def level_codes(values: Any, levels: Levels, name: str, what: str = "level") -> 
             found.pop()  # its code now reads the -1 below
     else:
         codes, found = _factorize(values)
-    position = {level: place for place, level in enumerate(levels)}
     labels = [plain(value) for value in found]
+    position = matching_levels(labels, levels)
     unseen = [label for label in labels if label not in position]
     if unseen:
         raise ValueError(

@@ -211,4 +211,7 @@ def _by_size(
     design: Design, method: str, settings: dict[str, Any], columns: Integers, means: Floats
 ) -> Path:
     origin = Origin(method, design.n_rows, design.n_dropped, settings)
+    terms = design.schema.term_of_column[columns].tolist()
+    if len(set(terms)) < len(terms) < design.n_rows - 1:  # a lone column is never aliased
+        design = design.noting_dependencies(terms)
     return Path(design.schema, origin, {"size": np.arange(len(means))}, columns, means)

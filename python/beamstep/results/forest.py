@@ -81,7 +81,7 @@ class Forest(Result, SearchPlots):
 
         With no `execution`, the forest borrows the rows in place of copying them.
         """
-        schema, arrays = design.schema, found["models"]
+        schema, arrays = design.schema_for(found["models"]), found["models"]
         if np.count_nonzero(arrays["perfect"]):
             smallest = labels.term_names(schema, _terms(arrays, int(arrays["perfect"].argmax())))
             notes = (*notes, perfect_note(schema, smallest))

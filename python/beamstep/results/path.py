@@ -140,6 +140,9 @@ class Path(Result):
             )
         held_out = self.schema.held_out(X, y, offset, weights)
         errors, standard_errors = self.losses(held_out)
+        for row in range(len(self) if self.schema.dependencies else 0):
+            if not self.schema.determines(held_out.x, self.mixture(row).columns):
+                errors[row] = standard_errors[row] = np.nan
         source = counted(held_out.n_rows, "validation row")
         return self.choose(errors, standard_errors, one_standard_error, source)
 
