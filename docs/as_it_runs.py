@@ -11,6 +11,13 @@ import beamstep
 
 
 class AsItRuns(griffe.Extension):
+    def on_function_instance(self, *, func, **_):
+        """A result's cached table is read as an attribute, not called."""
+        if any(each.callable_path.endswith(".table") for each in func.decorators):
+            table = griffe.Attribute(func.name, annotation=func.returns, docstring=func.docstring)
+            table.labels.add("property")
+            func.parent.set_member(func.name, table)
+
     def on_package(self, *, pkg, **_):
         for name in beamstep.__all__:
             public, described = getattr(beamstep, name), pkg[name]
