@@ -128,13 +128,22 @@ DOUBTFUL = {
     "'H' and, at line 2, 'h'": DATA.assign(gene=["h", "H"] * 30),
     "'AABB' and, at line 3, 'aabb'": DATA.assign(gene=["AABB", "aabb"] * 30),
     "without units": DATA.assign(dose=DATA.dose.map("{} kg".format)),
-    "Name its encoding": text_of(DATA.assign(region="Москва")).encode("cp1251"),
+    "Name its encoding": b"\x81" + CLEAN.encode("cp1252") + b"\xd8\xd8\xd8\n",
 }
 
 
 @pytest.mark.parametrize("cause", DOUBTFUL)
 def test_a_doubtful_file_has_a_problem_that_names_the_cause(cause):
     assert cause in read(DOUBTFUL[cause]).problems[0].message
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize(
+    "word", ["plain", "São Paulo", "±5 °C ½ ‰", "€ µg", "\u22123 \u2265 \u2713"]
+)
+def test_letters_survive_each_encoding(encoding, word):
+    data = DATA.assign(region=[word.encode(encoding, "ignore").decode(encoding) + "x", "b"] * 30)
+    assert_clean(read(text_of(data).encode(encoding)), data)
 
 
 def test_options_settle_what_is_in_doubt():
@@ -144,6 +153,11 @@ def test_options_settle_what_is_in_doubt():
     assert "wrong place" in read(text_of(DATA, sep=";"), thousands=".").problems[0].message
     assert_clean(read(with_rows("sum"), summary_rows="drop"))
     assert len(read(with_rows("sum"), summary_rows="keep", missing="drop").table) == 61
+
+
+def test_a_word_among_a_few_numbers_is_offered_as_a_level():
+    assert read(DATA.assign(engine=[4, 6, "rotary"] * 20)).remedy() == {"factor": ["engine"]}
+    assert read(DATA.assign(engine=[4, 6, "?"] * 20)).remedy()["na"] == ["?"]
 
 
 def test_marks_that_first_show_far_down():

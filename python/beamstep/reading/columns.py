@@ -23,6 +23,7 @@ _SPREADSHEET_ERROR = re.compile(
     r"|VALEUR!|NOMBRE!|\xa1\w+(/0)?!|#{3,})|Err:\d{3}"
 )
 _WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*( ?[A-Za-zµ°/]{1,6}|\s\D{1,12})")
+_GAP_LIKE = re.compile(r"#|\W*$|miss|unk|-?inf|n\W?[ad]\W?$", re.IGNORECASE)
 _FEW_WORDS = 5  # so many among numbers may be marks of a gap
 _EXACT = 2**53  # floats hold every whole number up to here
 
@@ -102,7 +103,7 @@ class Columns:
         rows = cells.spread(wrong, False, bool)
         found = f"holds numbers, but line {self.lines[rows.argmax()]} has {words[0]!r}."
         has_digits = any(re.search(r"\d", word) and word[0] != "#" for word in words)
-        is_few = len(cells.values) <= kinds.FEW_LEVELS
+        is_few = len(cells.values) <= min(2 * kinds.FEW_LEVELS, len(rows) / 2)
         if re.fullmatch(r"[-+]?[\d.,'\u2019\s]+", words[0]):
             self._refuse(
                 name,
@@ -113,6 +114,8 @@ class Columns:
         elif len(words) > _FEW_WORDS or (has_digits and (is_few or 2 * rows.sum() > len(rows))):
             advice = "Write plain numbers such as -1.5, without units, brackets or %."
             self._refuse(name, f"{found} {advice}", is_few)
+        elif is_few and name not in self.roles.numeric and not all(map(_GAP_LIKE.match, words)):
+            self._refuse(name, f"{found} If it marks a missing value, use --na.", True)
         else:
             self._as_gaps(name, rows, words, "holds numbers")
 

@@ -1,7 +1,9 @@
 """Text whose cells are separated by a character, or by spaces."""
 
+import codecs
 import csv
 import io
+import math
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -52,9 +54,11 @@ def read_delimited(data: bytes, options: FileOptions, roles: Roles, findings: Fi
         "," in cell and NUMBER_TEXT.fullmatch(cell) for cell in shown
     )
 
-    file = _lines(data)
-    for _ in islice(_records(file, separator), position + 1):
+    reader = _records(_lines(data), separator)
+    for _ in islice(reader, position + 1):
         pass
+    start = sum(len(line.encode()) for line in islice(_lines(data), reader.line_num))
+    file = _Rest(data, start + len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8))
     try:
         frame = _parse(
             file, separator, names, decimal or (_NO_MARK if in_doubt else "."), options, roles
@@ -68,7 +72,7 @@ def read_delimited(data: bytes, options: FileOptions, roles: Roles, findings: Fi
         ) from None
     frame.index += position + 2
 
-    spans_lines = b'"' in data and _count_lines(data) > position + 1 + len(frame)
+    spans_lines = data.find(b'"', start) >= 0 and _count_lines(data) > position + 1 + len(frame)
     if spans_lines or (separator == " " and frame.iloc[:, width - 1].isna().any()):
         _check_records(data, separator, position, width)
     if frame.iloc[:, -1].notna().any():
@@ -91,12 +95,27 @@ def _as_utf8(data: bytes, encoding: str | None, findings: Findings) -> bytes:
             return data.decode(encoding).encode()
         except UnicodeError:
             raise ValueError(f"The file is not {encoding} text. {remedy}") from None
-    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
+    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    # The library ranks by likeness to prose, and prefers three letters of cp1252 to a minus sign.
+    is_utf8 = any(match.encoding == "utf_8" for match in matches)
+    match = next((match for match in matches if not is_utf8 or match.encoding != "cp1252"), None)
     if match is None:
         raise ValueError(f"The file is not text in UTF-8, UTF-16 or cp1252. {remedy}")
     if match.encoding == "cp1252":
         findings.note("the text is read as cp1252; if its letters look wrong, pass --encoding")
-    return str(match).encode()
+    return data if match.encoding == "utf_8" else str(match).encode()
+
+
+class _Rest:
+    """Bytes from `start` on. pandas would decode a real file, only to encode it for its parser."""
+
+    def __init__(self, data: bytes, start: int) -> None:
+        self._file = io.BytesIO(data)
+        self._file.seek(start)
+        self.read = self._file.read
+
+    def __iter__(self) -> Iterator[bytes]:
+        return self._file
 
 
 def _lines(data: bytes) -> io.TextIOWrapper:
@@ -118,7 +137,10 @@ def _layout(
 ) -> tuple[str, list[list[str]], int]:
     """The separator, the first rows, and the header's position among them."""
     layouts = []
-    for separator in options.separator or _SEPARATORS:
+    present = [mark for mark in _SEPARATORS if any(mark in line for line in head)]
+    # A file of one column has no separator, though it may have commas or spaces.
+    absent = [mark for mark in _SEPARATORS if mark not in present]
+    for separator in options.separator or sorted(present + absent[:1], key=_SEPARATORS.index):
         try:
             rows = list(_records(head, separator))
         except csv.Error:  # a cell longer than the module allows: a wide row, cut by another mark
@@ -208,8 +230,13 @@ def _check_records(data: bytes, separator: str, position: int, width: int) -> No
 def _are_rows(lines: list[str], separator: str, width: int) -> bool:
     """Whether the lines of one record would each be a row, but for their quotes."""
     rows = [line.strip("\r\n").replace('"', "").split(separator) for line in lines if line.strip()]
-    whole = [row for row in rows if len(row) >= width and any(map(NUMBER_TEXT.fullmatch, row))]
-    return len(whole) > 1 and 2 * len(whole) > len(rows)
+    numeric = [
+        {at for at, cell in enumerate(row[:width]) if NUMBER_TEXT.fullmatch(cell)}
+        for row in rows
+        if len(row) >= width
+    ]
+    alike = sum(2 * len(places & numeric[0]) > len(places | numeric[0]) for places in numeric)
+    return alike > 1 and 2 * alike > len(rows)
 
 
 def _quote_message(line: int) -> str:

@@ -17,6 +17,7 @@ HEADER_WITHIN = 50  # rows
 HEAD_ROWS = HEADER_WITHIN + 10  # so that some rows of data follow it
 NO_HEADER = f"The file has no header in its first {HEADER_WITHIN} rows."
 _COMPARED = 40  # cells of a row, to tell names from data
+_LONGEST_NAME = 2000  # a longer first cell is a whole row, cut by the wrong separator
 _UNNAMED = "Unnamed: {}"  # as pandas calls such a column
 
 
@@ -34,7 +35,11 @@ def find_header(rows: Sequence[Sequence[str]], roles: Roles) -> tuple[tuple[bool
     def merits(at: int) -> tuple[bool, ...]:
         row = rows[at]
         is_words = _count_numbers(row) < max(usual_numbers, 1)
-        is_named = is_words and not keys.isdisjoint(map(_key, row))
+        is_named = (
+            is_words
+            and len(row[0]) < _LONGEST_NAME
+            and not keys.isdisjoint(_key("\0".join(row)).split("\0"))
+        )
         is_spanning = filled[at] > 1 and width > 1 and len(row) >= width - 1
         return is_named, is_words, is_spanning, is_spanning and filled[at] >= usual - 1
 
@@ -50,7 +55,7 @@ def _count_numbers(row: Sequence[str]) -> int:
 
 
 def _key(name: str) -> str:
-    return re.sub(r"(?<=\w)[-_](?=\w)", "", fold(name))
+    return re.sub(r"[-_](?<=\w.)(?=\w)", "", fold(name))
 
 
 def name_columns(

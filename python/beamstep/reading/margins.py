@@ -143,7 +143,7 @@ def _summaries(
         own, others = (numbers[at:], numbers[:at]) if at else (numbers[:1], numbers[1:])
         total = sums - np.nansum(own, axis=0)
         mean = total / (counts - (~np.isnan(own)).sum(axis=0))
-        if _matches(numbers[at], others, total, mean * np.nan if predicting else mean):
+        if _matches(numbers[at], others, total, mean * np.nan if predicting else mean, 0.75):
             suspected.update(range(at, at + len(own)))
             if at:
                 break
@@ -168,12 +168,12 @@ def _is_other_statistic(row: Floats, others: Floats) -> bool:
     return any((abs(row - values) <= _rounding(row)).sum() >= least for values in found)
 
 
-def _matches(row: Floats, others: Floats, total: Floats, mean: Floats) -> bool:
-    """Whether most of a row's numbers are totals or means, to the digits that it shows."""
+def _matches(row: Floats, others: Floats, total: Floats, mean: Floats, share: float = 0.5) -> bool:
+    """Whether most of a row's numbers are totals, or over `share` means, to the digits shown."""
     rounding, present = _rounding(row), np.isfinite(row).sum()
     is_total = (abs(row - total) <= rounding) & (row != 0)
     is_mean = (abs(row - mean) <= rounding) & ~is_total
-    if 2 * (is_total | is_mean).sum() <= present:
+    if 2 * is_total.sum() <= present and (is_total | is_mean).sum() <= share * present:
         return False
     # Columns of few values match by design: indicators, and the centre of an experiment.
     sample = np.sort(others[:: 1 + len(others) // 1000], axis=0)

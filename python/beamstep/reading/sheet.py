@@ -27,7 +27,7 @@ class Sheet:
 
 def tidy(text: str) -> str:
     """Without padding, and with one of an accent's two encodings, which look the same."""
-    return unicodedata.normalize("NFC", text.strip().strip("\0"))
+    return unicodedata.normalize("NFC", text.strip().strip("\0\x1a"))
 
 
 def fold(text: str) -> str:

@@ -31,7 +31,9 @@ def read_table(
     """Read a path or an open binary file. Only a file that can't be opened raises, an OSError."""
     options, roles, reading = options or FileOptions(), roles or Roles(), Reading()
     try:
-        reading.table = _table(read_sheet(source, options, roles, reading), options, roles, reading)
+        sheet = read_sheet(source, options, roles, reading)
+        with np.errstate(invalid="ignore", over="ignore"):  # R's NA is a NaN that signals
+            reading.table = _table(sheet, options, roles, reading)
     except ValueError as error:
         reading.problem(str(error))
     return reading
