@@ -52,6 +52,8 @@ def columns(term, data=DATA, **options):
         ("I(~p & q)", (1 - P) * Q),
         ("np.exp(p)", np.exp(P)),
         ("total(p, q)", P + Q),
+        ("p.add(q)", P + Q),
+        ("a.where(p, 0)", P * A),
         ("I(sum([p, q, a > 0]))", P + Q + (A > 0)),
         ("np.add(a > 0, a > 1)", 1 * (A > 0) + (A > 1)),
         ("p:a", np.c_[(1 - P) * A, P * A]),

@@ -95,6 +95,30 @@ def test_refusals_are_the_rows_outside_the_span_of_the_training_rows(family, see
             assert np.isfinite(model.predict(moved)).all()
 
 
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_each_member_of_a_beam_refuses_just_the_rows_outside_its_span(family):
+    random = np.random.default_rng(5)
+    town, ward = random.integers(0, 6, (2, 90))
+    levels = {"town": town, "side": np.where(town < 2, 0, ward % 2 + 1), "ward": ward}
+    frame = pd.DataFrame(levels).astype("category").assign(rain=town**2.0, far=1.0 * (ward == 0))
+    new = frame[:15].assign(**{name: frame[name].array[15:30] for name in ("side", "far")})
+    beam = bs.beam_search(frame, random.poisson(3, 90), family=family)
+    refusals = 0
+    for size, subsets in enumerate(beam.subsets):
+        for member, terms in enumerate(subsets):
+            own = np.isin(np.take(beam.schema.term_names, beam.schema.term_of_column), terms)
+            x, rows = (
+                np.c_[np.ones(len(X)), beam.schema.encode(X)[0][:, own]] for X in (frame, new)
+            )
+            inside = np.isclose(rows @ np.linalg.pinv(x, 1e-10) @ x, rows).all(axis=1)
+            assert np.isfinite(beam.model(size, member).predict(new[inside])).all()
+            if not inside.all():
+                refusals += 1
+                with pytest.raises(ValueError, match=rf"\({(~inside).sum()} of 15 rows"):
+                    beam.model(size, member).predict(new)
+    assert refusals > 3
+
+
 def test_data_in_chunks(tmp_path):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 3)), columns=["a", "b", "y"])
     frame.assign(total=frame.a + frame.b).to_parquet(tmp_path / "a.parquet")

@@ -30,7 +30,7 @@ class Dependency:
     slack: float
 
     def broken_by(self, x: Floats) -> Mask:
-        """x has just these columns. The allowance lets rows through that were once float32."""
+        """x has just these columns. A row may be off by a millionth, and by its rounding."""
         parts = (x - self.means) * self.weights
         rounding = 1e-6 * (1 + np.abs(parts).sum(axis=1)) + 1e-13 * np.abs(x) @ np.abs(self.weights)
         return np.asarray(np.abs(parts.sum(axis=1)) > self.slack + rounding)

@@ -112,18 +112,19 @@ class Schema:
         matrix = self.encoder.encode(table, read)
         place = np.zeros(len(self.column_names), np.intp)
         place[read] = np.arange(len(read))
-        for dependency in binding:
-            own = list(dependency.columns)
-            with np.errstate(invalid="ignore"):
-                broken = dependency.broken_by(matrix[:, place[own]])
-            if broken.any():
-                terms = dict.fromkeys(self.term_names[term] for term in self.term_of_column[own])
-                raise ValueError(
-                    f"The training rows do not determine a prediction at row {broken.argmax()} "
-                    f"({broken.sum():,} of {len(broken):,} rows). None of them has such a "
-                    f"combination of {listing(terms)}: a cell is empty, or columns are aliased. "
-                    "Leave out those rows, or fit without one of these terms."
-                )
+        with np.errstate(invalid="ignore"):
+            masks = [each.broken_by(matrix[:, place[list(each.columns)]]) for each in binding]
+        if np.any(masks):
+            broken = np.any(masks, axis=0)
+            row = int(broken.argmax())
+            own = next(each.columns for each, mask in zip(binding, masks, strict=True) if mask[row])
+            terms = dict.fromkeys(self.term_names[self.term_of_column[at]] for at in own)
+            raise ValueError(
+                f"The training rows do not determine a prediction at row {row} "
+                f"({broken.sum():,} of {len(broken):,} rows). None of them has such a "
+                f"combination of {listing(terms)}: a cell is empty, or columns are aliased. "
+                "Leave out those rows, or fit without one of these terms."
+            )
         if binding:
             names = [self._source_names[at] for at in read]
             check_finite(matrix, names, np.arange(len(table)), _FILL)

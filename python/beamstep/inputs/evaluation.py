@@ -167,22 +167,25 @@ class Evaluation(ast.NodeTransformer):
             case ast.Attribute(owner, name):
                 return getattr(self._lent(owner), name)
             case ast.Subscript(owner, index):
-                return self._lent(owner)[self._lent(index)]
+                return self._lent(owner)[self._lent(index, counts=False)]
             case ast.Call(callee, arguments, keywords):
-                function, given = self.value(callee), list(map(self._lent, arguments))
+                function = self.value(callee)
+                # A Series' method may take a mask, as where does. Its owner does the counting.
+                counts = not is_pandas(getattr(function, "__self__", None))
+                given = [self._lent(argument, counts) for argument in arguments]
                 if function is np.add:
                     given = list(map(numbers, given))
-                options = {str(word.arg): self._lent(word.value) for word in keywords}
+                options = {str(word.arg): self._lent(word.value, counts) for word in keywords}
                 return function(*given, **options)
         raise TypeError(f"formulas have no {ast.unparse(node)}")
 
-    def _lent(self, node: ast.expr) -> Any:
+    def _lent(self, node: ast.expr, counts: bool = True) -> Any:
         """Rows go out as a Series of their own, and a column of booleans as numbers that count."""
         if isinstance(node, ast.List):
             return list(map(self._lent, node.elts))
         value = self.value(node)
         is_column = isinstance(node, ast.Call) and getattr(node.func, "id", None) == "Q"
-        return as_series(numbers(value) if is_column and value.dtype == bool else value)
+        return as_series(numbers(value) if counts and is_column and value.dtype == bool else value)
 
     def _returned(self, value: Any, node: ast.expr) -> Any:
         """What Python gave, as a vector or a setting if it is one."""

@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import re
 import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -112,7 +113,7 @@ class Expression:
             with np.errstate(all="ignore"):  # what is not finite is reported by name
                 yield
         except Exception as error:
-            reason = str(error).rstrip(".")
+            reason = re.sub(r"^_\S+\(\)", "the function", str(error).rstrip("."))
             raise ValueError(f"Cannot compute {self.name!r} in the formula: {reason}.") from error
 
     def _one_a_row(self, values: Any, table: Table) -> Any:

@@ -6,6 +6,7 @@ import difflib
 import inspect
 import keyword
 import math
+import re
 from collections import ChainMap
 from collections.abc import Collection, Mapping
 from functools import cached_property, reduce
@@ -112,6 +113,8 @@ class Resolver:
             return literal(value)
         if is_setting and isinstance(value, list | tuple | range | np.ndarray):
             return literal(value if isinstance(value, np.ndarray) else list(value))
+        if re.fullmatch(r"Sum|Helmert|Poly|Diff|contr\.\w+", name):
+            raise ValueError(f"Formulas have no {name}. Leave it out: all contrasts fit alike.")
         # Alone, a name such as `id` or `max` is a column that the data lacks.
         found = self._dotted(name) if "." in name or is_setting else None
         if found is None:

@@ -183,7 +183,7 @@ def _cubic_spline(name: str) -> Function:
         if learned.get("constraints") is not None:
             learned["constraints"] = np.array(learned["constraints"])
         elif not learned and (df := settings[0] if settings else options.get("df")) is not None:
-            _check_count(x, df, "df", 1)
+            _check_count(x, df, "df", 3 - (name == "cc") - ("constraints" in options))
         basis = _formulaic(name, x, *settings, learned=learned, **options)
         # Without a constraint the columns sum to 1, so the intercept stands for the first.
         return basis[:, learned.setdefault("first", int(learned["constraints"] is None)) :]
