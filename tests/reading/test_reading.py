@@ -88,6 +88,7 @@ SAME = {
     "shuffled index": text_of(DATA.set_axis(RANDOM.permutation(60) // 2), index=True),
     "counter": DATA.assign(patient=range(1, 61)),
     "named index": DATA.assign(rownames=RANDOM.permutation(99)[:60]),
+    "long cell": DATA.assign(essay=["x" * 200_000, *(f"note {at}" for at in range(59))]),
     "identifiers": DATA.assign(who=[f"P{at}" for at in range(60)]),
     "empty column": DATA.assign(remarks=None),
     **{

@@ -6,6 +6,7 @@ import io
 import math
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -141,10 +142,9 @@ def _layout(
     # A file of one column has no separator, though it may have commas or spaces.
     absent = [mark for mark in _SEPARATORS if mark not in present]
     for separator in options.separator or sorted(present + absent[:1], key=_SEPARATORS.index):
-        try:
-            rows = list(_records(head, separator))
-        except csv.Error:  # a cell longer than the module allows: a wide row, cut by another mark
-            continue
+        rows: list[list[str]] = []
+        with suppress(csv.Error):  # a cell longer than the module allows ends the search
+            rows.extend(_records(head, separator))
         if found := header.find_header(rows, roles):
             merits, at = found
             is_even = len(rows[at]) == len(next(filter(any, rows[at + 1 :]), rows[at]))
