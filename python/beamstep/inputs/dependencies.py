@@ -65,11 +65,14 @@ def among_rows(x: Floats, rows: Rows, columns: Rows) -> list[Dependency]:
         values[:, 1:] -= origin
         return values
 
-    with np.errstate(all="ignore"):
-        products = np.sum([part.T @ part for part in map(shifted, batches)], axis=0)
-        norms = np.sqrt(np.diag(products))
+    # Columns that are independent on a few rows are so on all, which saves most tables a pass.
+    few = rows[:: max(1, len(rows) // (200 + 4 * len(columns)))]
+    for examined in ([few], batches):
+        with np.errstate(all="ignore"):
+            products = np.sum([part.T @ part for part in map(shifted, examined)], axis=0)
         if not np.isfinite(products).all():  # the fit will report it
             return []
+        norms = np.sqrt(np.diag(products))
         if norms.all() and np.linalg.eigvalsh(products / norms / norms[:, None])[0] > 1e-9:
             return []
     factor: Any = np.empty((0, 1 + len(columns)))

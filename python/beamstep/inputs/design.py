@@ -317,11 +317,10 @@ class Design:
             return self
         if self.summary is not None:
             found = among_summary(self.summary, columns)
-        elif rows is not None:
-            found = among_rows(self.x, rows, columns)
-        else:  # a row censored before the first event is in no risk set
-            start = -np.inf if self.event is None else self.y[self.event > 0].min(initial=np.inf)
-            found = among_rows(self.x, np.flatnonzero(self.y >= start), columns)
+        else:
+            if rows is None and self.event is not None:  # only these rows are in a risk set
+                rows = np.flatnonzero(self.y >= self.y[self.event > 0].min())
+            found = among_rows(self.x, np.arange(len(self.y)) if rows is None else rows, columns)
         if not found:
             return self
         merged = {each.columns: each for each in (*found, *schema.dependencies)}
