@@ -130,12 +130,16 @@ def check_problem(seed):
         }
     outcomes = {}
     for name, check in checks.items():
+        search.has_open_tie = False
         try:
             outcomes[name] = check()
         except oracle.TieError:
             outcomes[name] = "tied"
         except (AssertionError, ValueError) as error:
             outcomes[name] = f"disagreed: {problem.family} with {sorted(traits)}: {error}"
+            searches = [search, *of_draws] if name == "multi-path" else [search]
+            if any(each.has_open_tie for each in searches):
+                outcomes[name] = "tied"
     return outcomes
 
 

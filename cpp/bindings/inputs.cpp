@@ -133,8 +133,8 @@ void bind_inputs(py::module_& module) {
   py::class_<Scoring>(module, "Scoring", py::module_local())
       .def(py::init([](const std::string& criterion, double gamma, const std::string& separation) {
              return Scoring{
-                 named<Criterion>(criterion, "criterion", {"aic", "aicc", "bic", "ebic"}), gamma,
-                 named<Separation>(separation, "separation", {"keep", "exclude"})};
+                 named<Criterion>(criterion, "criterion", {"aic", "aicc", "bic", "ebic", "ebicc"}),
+                 gamma, named<Separation>(separation, "separation", {"keep", "exclude"})};
            }),
            py::kw_only(), "criterion"_a, "ebic_gamma"_a, "separation"_a);
   py::class_<PathOptions>(module, "PathOptions", py::module_local())

@@ -35,8 +35,12 @@ py::dict to_dict(const std::vector<Model>& models) {
   std::vector<std::int64_t> column_starts{0};
   std::vector<double> intercepts;
   std::vector<double> slopes;
+  py::dict shrunk;
   for (const Model& model : models) {
     const std::vector<double>& values = model.coefficients.values;
+    if (!model.coefficients.shrunk.empty()) {
+      shrunk[py::str(std::to_string(term_starts.size() - 1))] = to_array(model.coefficients.shrunk);
+    }
     terms.insert(terms.end(), model.terms.begin(), model.terms.end());
     columns.insert(columns.end(), model.coefficients.columns.begin(),
                    model.coefficients.columns.end());
@@ -57,6 +61,7 @@ py::dict to_dict(const std::vector<Model>& models) {
       "deviance"_a = field_of(models, &Model::deviance),
       "score"_a = field_of(models, &Model::score), "aic"_a = field_of(models, &Model::aic),
       "bic"_a = field_of(models, &Model::bic), "perfect"_a = field_of(models, &Model::perfect),
+      "unbounded"_a = field_of(models, &Model::unbounded), "shrunk"_a = shrunk,
       "columns"_a = to_array(columns), "column_starts"_a = to_array(column_starts),
       "coefficients"_a = to_array(slopes, {static_cast<py::ssize_t>(columns.size()), predictors}),
       "intercepts"_a = to_array(intercepts, {static_cast<py::ssize_t>(models.size()), predictors}));
@@ -72,7 +77,8 @@ py::dict to_dict(const Forest& forest) {
   return py::dict("models"_a = to_dict(forest.models),
                   "steps"_a = to_array(steps, {static_cast<py::ssize_t>(forest.steps.size()), 4}),
                   "stop_reason"_a = reasons[static_cast<int>(forest.stop_reason)],
-                  "rejected"_a = forest.rejected);
+                  "rejected"_a = forest.rejected, "K"_a = forest.K,
+                  "larger_is_better"_a = forest.larger_is_better);
 }
 
 }  // namespace beamstep::bindings

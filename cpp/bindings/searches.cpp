@@ -56,8 +56,8 @@ py::dict fit_to_dict(const Fit& fit) {
       "columns"_a = to_array(model.coefficients.columns),
       "coefficients"_a = to_array(model.coefficients.values, {size / predictors, predictors}),
       "covariance"_a = to_array(fit.covariance, {size, size}), "aliased"_a = to_array(fit.aliased),
-      "unbounded"_a = to_array(fit.unbounded), "rank"_a = fit.rank,
-      "parameters"_a = model.parameters, "observations"_a = fit.observations,
+      "unbounded"_a = to_array(fit.unbounded), "shrunk"_a = to_array(model.coefficients.shrunk),
+      "rank"_a = fit.rank, "parameters"_a = model.parameters, "observations"_a = fit.observations,
       "log_likelihood"_a = model.log_likelihood, "deviance"_a = model.deviance, "aic"_a = model.aic,
       "bic"_a = model.bic, "dispersion"_a = fit.dispersion, "perfect"_a = model.perfect);
 }

@@ -4,7 +4,7 @@ Bad input raises ValueError. Calls release the GIL, and Ctrl-C interrupts them.
 """
 
 from collections.abc import Callable, Sequence
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -101,6 +101,8 @@ class Models(TypedDict):
     aic: _Floats
     bic: _Floats
     perfect: NDArray[np.bool_]
+    unbounded: NotRequired[NDArray[np.bool_]]  # files of version 1 lack this and the next
+    shrunk: NotRequired[dict[str, _Floats]]  # as in Fit, by an unbounded model's position
     columns: _Integers
     column_starts: _Offsets
     coefficients: _Floats  # len(columns) x predictors
@@ -111,6 +113,8 @@ class Forest(TypedDict):
     steps: _Offsets  # steps x (parents, candidates, survivors, cut)
     stop_reason: str  # a name of beamstep::StopReason
     rejected: int
+    K: int
+    larger_is_better: bool
 
 class Fit(TypedDict):
     columns: _Integers
@@ -118,6 +122,7 @@ class Fit(TypedDict):
     covariance: _Floats  # of coefficients.ravel()
     aliased: _Integers  # columns of x
     unbounded: _Integers  # positions in coefficients.ravel()
+    shrunk: NotRequired[_Floats]  # what predicts in place of coefficients.ravel(); often empty
     rank: int
     parameters: int
     observations: float

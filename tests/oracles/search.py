@@ -11,6 +11,7 @@ import numpy as np
 
 from tests.oracles import precise
 from tests.oracles.likelihoods import FITTERS, BeyondDoublesError, separated_value
+from tests.oracles.ridge import shrunk_logistic
 
 DEFAULTS = {"K": None, "eps": 1e-6, "delta": 2.0, "L": 100, "separation": "keep"}
 
@@ -122,6 +123,7 @@ class Search:
         self.options = DEFAULTS | problem.search
         self.candidates = candidates(problem)
         self._fits = {}
+        self.has_open_tie = False  # whether a width cut separated models in an unknown order
 
     def fitted(self, terms):
         if terms not in self._fits:
@@ -215,8 +217,15 @@ class Search:
             and self.fitted(child).rank > self.fitted(parent).rank
         }
 
+    def _shrunk_loss(self, terms):
+        if self.problem.family != "binomial" or not self.fitted(terms).perfect:
+            return 0
+        rows = self.rows
+        X = rows.X[:, unaliased(rows, self._columns(terms))]
+        return np.float32(shrunk_logistic(X, rows.y, rows.weights, rows.offset)[0])
+
     def _grow(self, surviving, steps, width):
-        """Among equal scores the better parent wins, and then the earlier term."""
+        """Among equal scores the lower shrunk loss wins, then the better parent, then the term."""
         found = [{frozenset(): self.score(frozenset())}]
         while len(found) <= steps:
             arrivals = list(dict.fromkeys(child for at in found[-1] for child in surviving(at)))
@@ -227,8 +236,14 @@ class Search:
             for lower, higher in pairwise(sorted(scores.values())):
                 if compare(lower, higher) == 0:
                     level[higher] = level.get(lower, lower)
-            ranked = sorted(arrivals, key=lambda child: level.get(scores[child], scores[child]))
+            ties = {child: level.get(score, score) for child, score in scores.items()}
+            ranked = sorted(arrivals, key=lambda child: (ties[child], self._shrunk_loss(child)))
             found.append({child: scores[child] for child in ranked[:width]})
+            # Not reproduced here: the prior in other families, and the extensions of a perfect fit.
+            if width and len(ranked) > width and self.fitted(ranked[width]).perfect:
+                extends = any(self.fitted(parent).perfect for parent in found[-2])
+                family = self.problem.family
+                self.has_open_tie |= family != "gaussian" and (extends or family != "binomial")
         return found
 
 

@@ -69,7 +69,7 @@ def test_every_family_has_a_whole_report(family, report, unrendered):
 
 def test_settings_say_what_none_means(report, unrendered):
     page = report(bs.multipath_aic(*simple_problem("gaussian"), L=None, B=3, random_state=0))
-    assert "K default (up to 10)" in page.text
+    assert "K default" in page.text
     assert "L no limit" in page.text
     assert not {"None", "block_length"} & set(page.pieces)
 

@@ -32,7 +32,13 @@ enum beamstep_family {
   BEAMSTEP_MULTINOMIAL,
   BEAMSTEP_COX
 };
-enum beamstep_criterion { BEAMSTEP_AIC, BEAMSTEP_AICC, BEAMSTEP_BIC, BEAMSTEP_EBIC };
+enum beamstep_criterion {
+  BEAMSTEP_AIC,
+  BEAMSTEP_AICC,
+  BEAMSTEP_BIC,
+  BEAMSTEP_EBIC,
+  BEAMSTEP_EBICC
+};
 enum beamstep_separation { BEAMSTEP_KEEP_SEPARATED, BEAMSTEP_EXCLUDE_SEPARATED };
 enum beamstep_resampling { BEAMSTEP_BOOTSTRAP, BEAMSTEP_SUBSAMPLE, BEAMSTEP_COMPLEMENTARY_PAIRS };
 enum beamstep_stop_reason {
@@ -100,7 +106,7 @@ typedef struct beamstep_scoring {
 } beamstep_scoring;
 
 typedef struct beamstep_multipath_options {
-  int K; /* BEAMSTEP_NONE: min(candidate terms, 10) */
+  int K; /* BEAMSTEP_NONE: 10, or more where the data clearly ask for it */
   double eps, delta;
   int L; /* BEAMSTEP_NONE: no cap */
   beamstep_scoring scoring;
@@ -135,6 +141,9 @@ typedef struct beamstep_model {
   int predictors; /* classes - 1 for multinomial, otherwise 1 */
   /* Row-major (1 + columns) x predictors, the intercept first. NULL in a multi-path forest. */
   const double* coefficients;
+  int unbounded; /* some coefficient has no finite optimum */
+  const double*
+      shrunk; /* then the coefficients that predict, under a weak prior. Otherwise NULL. */
 } beamstep_model;
 
 /* Fields that do not belong to the call are zero. */

@@ -8,7 +8,8 @@
 
 namespace beamstep {
 
-enum class Criterion { aic, aicc, bic, ebic };
+/// ebicc is EBIC with AICc's correction for few rows, and is the criterion of select.
+enum class Criterion { aic, aicc, bic, ebic, ebicc };
 
 /// What becomes of a model whose terms separate the classes completely.
 enum class Separation { keep, exclude };
@@ -70,6 +71,8 @@ struct Forest {
   StopReason stop_reason = StopReason::size_reached;
   /// Distinct candidates without a residual degree of freedom, a valid fit or a defined score.
   std::int64_t rejected = 0;
+  int K = 0;                      ///< multi-path only: the steps that were allowed
+  bool larger_is_better = false;  ///< one more step would have found a better model than any here
 };
 
 /// exp(-score / 2), scaled to sum to 1: Akaike weights from AIC, posterior weights from BIC.

@@ -14,7 +14,8 @@
 namespace beamstep {
 
 struct PathOptions {
-  std::optional<int> K;        ///< steps; by default min(candidate terms, 10)
+  /// Steps. By default 10, or the size of the best model by ebicc if the search finds that larger.
+  std::optional<int> K;
   double eps = 1e-6;           ///< a child must beat its parent by this much
   double delta = 2;            ///< and be this close to its parent's best child
   std::optional<int> L = 100;  ///< models kept a step; nullopt for all
@@ -37,7 +38,8 @@ BEAMSTEP_API std::vector<Draw> search_draws(const Data& data, const PathOptions&
                                             const DrawOptions& draws, int first, int last,
                                             const Control& control = {});
 
-/// The same for draws that are already summarised. `data` gives the terms.
+/// The same for draws that are already summarised. `data` gives the terms. With no K they take 10
+/// steps, so pass Forest::K.
 BEAMSTEP_API std::vector<Draw> search_summaries(const Data& data, const PathOptions& options,
                                                 const std::vector<Summary>& summaries,
                                                 const Control& control = {});

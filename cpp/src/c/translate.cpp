@@ -10,7 +10,7 @@ namespace {
 
 // Enumerations cross by their numbers.
 static_assert(BEAMSTEP_COX == static_cast<int>(Family::cox));
-static_assert(BEAMSTEP_EBIC == static_cast<int>(Criterion::ebic));
+static_assert(BEAMSTEP_EBICC == static_cast<int>(Criterion::ebicc));
 static_assert(BEAMSTEP_EXCLUDE_SEPARATED == static_cast<int>(Separation::exclude));
 static_assert(BEAMSTEP_COMPLEMENTARY_PAIRS == static_cast<int>(Resampling::complementary_pairs));
 static_assert(BEAMSTEP_TIME_LIMIT == static_cast<int>(StopReason::time_limit));
@@ -127,8 +127,8 @@ Coefficients from_c(const beamstep_model& model) {
       "the model has no coefficients: use a plausible model, or give its terms to beamstep_fit");
   require(model.predictors >= 1, "the model's predictors must be at least 1");
   Coefficients result{from_c(model.columns, "columns"), model.predictors, {}};
-  result.values.assign(model.coefficients,
-                       model.coefficients + (Index{model.columns.count} + 1) * model.predictors);
+  const double* values = model.shrunk ? model.shrunk : model.coefficients;
+  result.values.assign(values, values + (Index{model.columns.count} + 1) * model.predictors);
   return result;
 }
 
@@ -174,7 +174,9 @@ beamstep_model to_c(const Model& model, Family family) {
           model.perfect ? 1 : 0,
           to_c(coefficients.columns),
           coefficients.predictors,
-          coefficients.values.empty() ? nullptr : coefficients.values.data()};
+          coefficients.values.empty() ? nullptr : coefficients.values.data(),
+          model.unbounded ? 1 : 0,
+          coefficients.shrunk.empty() ? nullptr : coefficients.shrunk.data()};
 }
 
 }  // namespace beamstep::detail::c

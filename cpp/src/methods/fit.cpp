@@ -110,6 +110,7 @@ Fit fit_terms(const Sample& sample, std::vector<int> terms, const Monitor& monit
                       kept.begin(), kept.end(), std::back_inserter(fit.aliased));
   fit.covariance = covariance_of(problem, estimate);
   fit.unbounded = unbounded_of(problem, estimate, model.coefficients, fit.aliased);
+  model.unbounded = !model.coefficients.shrunk.empty();
   fit.observations = sample.observations();
   fit.dispersion = estimate.dispersion;
   return fit;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "methods/path_search.hpp"
 #include "search/frontier/draws.hpp"
 
 namespace beamstep {
@@ -10,25 +11,12 @@ namespace {
 
 using namespace detail;
 
-constexpr int default_steps = 10;
-
-KeepRule rule_for(const Problem& problem, const PathOptions& options) {
-  const int terms = count_of(problem.terms().candidates());
-  require(options.K.value_or(0) >= 0, "K must not be negative");
-  require(options.L.value_or(1) >= 1, "L must be at least 1");
-  require(options.eps >= 0 && options.eps < infinity, "eps must be finite and not negative");
-  require(options.delta >= 0, "delta must not be negative");
-  return {options.K.value_or(std::min(terms, default_steps)), options.eps, options.delta,
-          options.L};
-}
-
-Forest forest_of(const Problem& problem, const PathOptions& options, const Monitor& monitor) {
-  KeepRule rule = rule_for(problem, options);
-  rule.keeps_counts = true;
-  const Sample sample(problem);
-  FrontierSearch search(problem, rule, options.scoring, monitor);
-  search.run(sample);
-  return search.forest(false);
+// Draws take as many steps as the search on all rows does.
+PathOptions with_steps(const Problem& problem, PathOptions options, const Monitor& monitor) {
+  if (!options.K && count_of(problem.terms().candidates()) > usual_steps) {
+    options.K = grow_forest(Sample(problem), options, monitor.part(0)).K;
+  }
+  return options;
 }
 
 Draw deepest_frontier(FrontierSearch& search, const Sample& sample) {
@@ -49,27 +37,28 @@ Draw deepest_frontier(FrontierSearch& search, const Sample& sample) {
 std::vector<Draw> draws_of(const Problem& problem, const PathOptions& options,
                            const DrawOptions& draws, int first, int last, const Monitor& monitor) {
   std::vector<Draw> result(std::clamp<Index>(Index{last} - first, 0, draw_count(draws)));
-  for_each_draw(problem, rule_for(problem, options), options.scoring, draws, first, last, monitor,
-                [&](int draw, FrontierSearch& search, const Sample& sample) {
-                  Draw& own = result[draw - first] = deepest_frontier(search, sample);
-                  monitor.require_memory(
-                      static_cast<double>(sizeof(int) * own.terms.size() * result.size()),
-                      "use a smaller B or L");
-                });
+  for_each_draw(
+      problem, path_rule(problem, with_steps(problem, options, monitor)), options.scoring, draws,
+      first, last, monitor, [&](int draw, FrontierSearch& search, const Sample& sample) {
+        Draw& own = result[draw - first] = deepest_frontier(search, sample);
+        monitor.require_memory(static_cast<double>(sizeof(int) * own.terms.size() * result.size()),
+                               "use a smaller B or L");
+      });
   return result;
-}
-
-Stability stability_of(const Problem& problem, const PathOptions& options, const DrawOptions& draws,
-                       const Monitor& monitor) {
-  return score_draws(draws_of(problem, options, draws, 0, draw_count(draws), monitor),
-                     problem.terms().count(), problem.data().forced, draws.resampling);
 }
 
 }  // namespace
 
+Stability detail::stability_of(const Problem& problem, const PathOptions& options,
+                               const DrawOptions& draws, const Monitor& monitor) {
+  return score_draws(draws_of(problem, options, draws, 0, draw_count(draws), monitor),
+                     problem.terms().count(), problem.data().forced, draws.resampling);
+}
+
 Forest build_paths(const Data& data, const PathOptions& options, const Control& control) {
   const Monitor monitor(control);
-  return forest_of(Problem(data, monitor), options, monitor);
+  const Problem problem(data, monitor);
+  return grow_forest(Sample(problem), options, monitor);
 }
 
 std::vector<Draw> search_draws(const Data& data, const PathOptions& options,
@@ -89,7 +78,7 @@ std::vector<Draw> search_summaries(const Data& data, const PathOptions& options,
   monitor.parallel_for(count, workers, [&](Index draw, int) {
     const Data own{{}, data, data.family, {}, summaries[draw]};
     const Problem problem(own, each);
-    FrontierSearch search(problem, rule_for(problem, options), options.scoring, each);
+    FrontierSearch search(problem, path_rule(problem, options), options.scoring, each);
     result[draw] = deepest_frontier(search, Sample(problem));
   });
   return result;
@@ -107,10 +96,12 @@ MultiPathResult multipath_aic(const Data& data, const MultiPathOptions& options,
   const Problem problem(data, monitor);
   const double share = 1.0 / (draw_count(options.draws) + 1);
   MultiPathResult result;
-  result.forest = forest_of(problem, options.paths, monitor.part(share));
+  result.forest = grow_forest(Sample(problem), options.paths, monitor.part(share));
   // Bad options should be refused before the long part.
   plausible_models(result.forest, {}, options.plausible);
-  result.stability = stability_of(problem, options.paths, options.draws, monitor.part(1 - share));
+  PathOptions paths = options.paths;
+  paths.K = result.forest.K;
+  result.stability = stability_of(problem, paths, options.draws, monitor.part(1 - share));
   result.plausible = plausible_models(result.forest, result.stability.pi, options.plausible);
   return result;
 }

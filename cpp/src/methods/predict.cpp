@@ -11,8 +11,9 @@ using detail::require;
 std::vector<double> linear_predictor(const Coefficients& coefficients, const MatrixView& x,
                                      VectorView offset) {
   const Index predictors = coefficients.predictors;
-  require(predictors >= 1 &&
-              coefficients.values.size() == (coefficients.columns.size() + 1) * predictors,
+  const std::vector<double>& values =
+      coefficients.shrunk.empty() ? coefficients.values : coefficients.shrunk;
+  require(predictors >= 1 && values.size() == (coefficients.columns.size() + 1) * predictors,
           "the coefficients do not match their columns in number");
   require(x.rows >= 0 && (x.values != nullptr || x.rows == 0 || x.columns == 0), "x has no values");
   require(offset.empty() || (offset.size == x.rows && predictors == 1),
@@ -24,7 +25,7 @@ std::vector<double> linear_predictor(const Coefficients& coefficients, const Mat
   std::vector<double> result(x.rows * predictors);
   for (Index row = 0; row < x.rows; ++row) {
     double* out = &result[row * predictors];
-    const double* slope = coefficients.values.data();
+    const double* slope = values.data();
     const double shift = offset.empty() ? 0 : offset[row];
     require(std::isfinite(shift), "offset is not finite at row ", row);
     for (Index k = 0; k < predictors; ++k) out[k] = shift + *slope++;

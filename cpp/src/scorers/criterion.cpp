@@ -13,14 +13,17 @@ Penalty::Penalty(const Scoring& scoring, const Dimensions& dimensions, int terms
       terms_(terms),
       log_observations_(std::log(dimensions.criterion_observations)) {}
 
-// EBIC adds 2 gamma log C(terms, size) to BIC (Chen and Chen 2008).
+// EBIC adds 2 gamma log C(terms, size) to BIC (Chen and Chen 2008). That falls again past half of
+// the terms, which rewards noise, so ebicc holds it at its peak.
 Penalty Penalty::for_size(int size) const {
   Penalty result = *this;
+  result.size_ = size;
   result.size_penalty_ = 0;
-  if (scoring_.criterion == Criterion::ebic) {
-    for (int taken = 0; taken < std::min(size, terms_ - size); ++taken) {
-      result.size_penalty_ += 2 * scoring_.ebic_gamma * std::log((terms_ - taken) / (taken + 1.0));
-    }
+  if (scoring_.criterion < Criterion::ebic) return result;
+  const int chosen =
+      std::min(size, scoring_.criterion == Criterion::ebic ? terms_ - size : terms_ / 2);
+  for (int taken = 0; taken < chosen; ++taken) {
+    result.size_penalty_ += 2 * scoring_.ebic_gamma * std::log((terms_ - taken) / (taken + 1.0));
   }
   return result;
 }
@@ -29,11 +32,18 @@ double Penalty::operator()(int rank) const {
   if (rank >= dimensions_.distinct_rows) return infinity;
   const double k = dimensions_.parameters(rank);
   if (scoring_.criterion == Criterion::aic) return 2 * k;
+  const double n = dimensions_.criterion_observations;
+  const double spare = n - k - 1;
   if (scoring_.criterion == Criterion::aicc) {
-    const double spare = dimensions_.criterion_observations - k - 1;
     return spare > 0 ? 2 * k + 2 * k * (k + 1) / spare : infinity;
   }
-  return k * log_observations_ + size_penalty_;
+  const double penalty = k * log_observations_ + size_penalty_;
+  if (scoring_.criterion != Criterion::ebicc) return penalty;
+  // Among C subsets of k noise columns, the best lowers n log RSS by up to about
+  // (2 log C + k log n) n / (n - k), by a union bound on the beta law of R^2. So the whole penalty
+  // takes AICc's factor, and no cap on size is needed. The starting model always has a score.
+  if (spare < 1 && size_ == 0) return penalty * n;
+  return spare >= 1 ? penalty * n / spare : infinity;
 }
 
 void Penalty::describe(int rank, double minus_two_log_likelihood, Model& model) const {
@@ -44,7 +54,7 @@ void Penalty::describe(int rank, double minus_two_log_likelihood, Model& model) 
 }
 
 void check_scoring(const Scoring& scoring) {
-  require(scoring.criterion >= Criterion::aic && scoring.criterion <= Criterion::ebic,
+  require(scoring.criterion >= Criterion::aic && scoring.criterion <= Criterion::ebicc,
           "unknown criterion");
   require(scoring.ebic_gamma >= 0 && scoring.ebic_gamma <= 1e6,
           "ebic_gamma must be between 0 and 1e6, but is ", scoring.ebic_gamma);

@@ -19,6 +19,8 @@ class Penalty {
 
   /// The same penalty, for models of `size` added terms.
   Penalty for_size(int size) const;
+  /// The same rows and terms, under another criterion.
+  Penalty under(Criterion criterion) const { return {{criterion}, dimensions_, terms_}; }
   /// Infinite where the model has no residual degree of freedom, or AICc is undefined.
   double operator()(int rank) const;
 
@@ -33,6 +35,7 @@ class Penalty {
   Dimensions dimensions_;
   int terms_ = 0;
   double log_observations_ = 0;
+  int size_ = 0;
   double size_penalty_ = 0;
 };
 

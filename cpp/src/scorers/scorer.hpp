@@ -31,6 +31,7 @@ struct Child {
   int rank = 0;  ///< with the intercept
   Verdict verdict = Verdict::rejected;
   bool perfect = false;
+  bool unbounded = false;  ///< as in Model
 };
 
 /// A kept model. Node 0 is the starting model; each frontier is a run of nodes, best first.
@@ -94,6 +95,12 @@ class Scorer {
   /// Fits a bounded child of this worker's latest parent. It may instead raise the child's bound
   /// above request.ceiling.
   virtual void resolve(int worker, const Tree& tree, const Request& request, Child& child) = 0;
+
+  /// Separated models tie in score. This ranks them, for a child of this step that is unbounded:
+  /// its loss under a weak ridge prior.
+  virtual double shrunk_loss(int /*worker*/, const Child& /*child*/) { return 0; }
+  /// Puts first the terms that promise to lower that most, for this worker's latest parent.
+  virtual void sort_by_promise(int /*worker*/, std::vector<int>& /*terms*/) {}
 
   /// Fills in the model's deviance, and returns -2 log-likelihood.
   virtual double describe(const Node& node, Model& model) const = 0;

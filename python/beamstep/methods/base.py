@@ -18,7 +18,7 @@ from beamstep.results.prediction import Predictor
 Found = TypeVar("Found", bound=Result)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-CRITERIA = ("aic", "aicc", "bic", "ebic")
+CRITERIA = ("aic", "aicc", "bic", "ebic", "ebicc")
 SEPARATIONS = ("keep", "exclude")
 
 
@@ -98,7 +98,7 @@ class Scored(Method[Found]):
         criterion = check_choice(self.criterion, "criterion", CRITERIA)
         separation = check_choice(self.separation, "separation", SEPARATIONS)
         gamma = 1.0 if self.ebic_gamma is None else check_number(self.ebic_gamma, "ebic_gamma", 0)
-        if gamma != 1 and criterion != "ebic":
+        if gamma != 1 and criterion not in ("ebic", "ebicc"):
             raise ValueError(f"ebic_gamma needs criterion='ebic', but criterion is {criterion!r}.")
         if separation != "keep" and schema.traits.least_squares:
             raise ValueError(

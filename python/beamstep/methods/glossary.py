@@ -10,12 +10,12 @@ Public = TypeVar("Public", bound=Callable[..., Any])
 _SHARED = """
     X: The predictors, as a frame, an array or a sparse matrix. Or a formula, with `data=`.
     y: The response, or the name of its column in `X`. Left out with a formula.
-    K: The most steps. By default the number of candidate terms, up to 10.
+    K: The most steps. By default 10, or more where the data clearly ask for it.
     eps: The least by which a child must beat its parent.
     delta: How far a child may trail its best sibling.
     L: The most models kept at a step. None keeps all.
-    criterion: What scores a model: "aic", "aicc", "bic" or "ebic".
-    ebic_gamma: The gamma of "ebic".
+    criterion: What scores a model: "aic", "aicc", "bic", "ebic" or "ebicc".
+    ebic_gamma: The gamma of "ebic" and "ebicc".
     separation: "keep" or "exclude" the models that separate the classes completely.
     B: The number of draws, or of complementary pairs of them.
     resampling: "bootstrap", "subsample" or "complementary_pairs".

@@ -77,14 +77,16 @@ class BuildPaths(Paths[Forest]):
 class ResampledPaths(Resampling, Paths[Found]):
     """A forest on each draw of the rows."""
 
-    def _score_terms(self, design: Design, draws: Draws, execution: Execution) -> Stability:
+    def _score_terms(self, design: Design, draws: Draws, K: int, execution: Execution) -> Stability:
+        """The draws take `K` steps, as the search on all rows did."""
+        paths = replace(self, K=K)
         if isinstance(design, ChunkedDesign):
-            options = self.core(design.schema)
+            options = paths.core(design.schema)
             summaries = design.summarise_draws(draws, execution)
             with execution.control("Resampling") as control:
                 found = _core.search_summaries(design.core(), options, summaries, control)
         else:
-            shared = (design, self, draws)
+            shared = (design, paths, draws)
             parts = execution.map(_search, shared, execution.split(draws.count), "Resampling")
             found = [draw for part in parts for draw in part]
         return Stability.from_core(design, found, self.settings(), draws)
@@ -95,7 +97,9 @@ class StabilityScores(ResampledPaths[Stability]):
     yields = None
 
     def _run(self, design: Design, execution: Execution) -> Stability:
-        scores = self._score_terms(design, self.draws(design), execution)
+        draws = self.draws(design)
+        K = self._grow(design, execution)["K"] if self.K is None else self.K
+        scores = self._score_terms(design, draws, K, execution)
         return replace(scores, warnings=(*duplicate_notes(design, execution), *scores.warnings))
 
 
@@ -107,7 +111,7 @@ class MultiPath(ResampledPaths[MultiPathResult]):
     def _run(self, design: Design, execution: Execution) -> MultiPathResult:
         draws, thresholds = self.draws(design), check_thresholds(self.Delta, self.tau)
         found = self._grow(design, execution)
-        scores = self._score_terms(design, draws, execution)
+        scores = self._score_terms(design, draws, found["K"], execution)
         # Only now, so that its copy of the columns is not held beside the draws' working memory.
         forest = self._wrap(design, found, execution)
         return MultiPathResult(PlausibleModels.of(forest, scores.scores, *thresholds), scores)

@@ -119,8 +119,9 @@ class Average(ModelSet, Predictor):
     def mixture(self) -> Mixture:
         """It averages the models' means, and their extra variance 1 / theta."""
         models, weights = self._fitted(), self.weights
-        members = [(model.fit["columns"], model.fit["coefficients"]) for model in models]
-        extra_variance = float(weights @ [1 / model.mixture.theta for model in models])
+        own = [model.mixture for model in models]
+        members = [(mixture.columns, mixture.coefficients[0]) for mixture in own]
+        extra_variance = float(weights @ [1 / mixture.theta for mixture in own])
         theta = 1 / extra_variance if extra_variance > 0 else np.inf
         return Mixture.of(self.schema, members, weights, theta)
 

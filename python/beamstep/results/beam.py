@@ -116,7 +116,11 @@ class Beam(ModelSet):
         position = first + check_integer(member, "member", 0, last - first - 1)
         columns, values = coefficients_of(self.forest.arrays, position)
         tuning = {"size": np.array([size]), "member": np.array([member])}
-        row = columns, values[None], None, self.forest, np.array([position])
+        members = None
+        if self.forest.unbounded[position]:  # it predicts by other coefficients than it shows
+            weights = np.eye(1, len(self.forest), position)[0]
+            members = Members(self.forest.arrays, weights, np.array([[position, position + 1]]))
+        row = columns, values[None], members, self.forest, np.array([position])
         return Candidate(Path(self.schema, self._origin(), tuning, *row), 0)
 
     def summary(self) -> Printout:

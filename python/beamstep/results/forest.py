@@ -23,14 +23,14 @@ from beamstep.results.base import (
 )
 from beamstep.results.members import coefficients_of, has_coefficients
 from beamstep.results.model import Model, variances
-from beamstep.results.notes import perfect_note
+from beamstep.results.notes import SHRUNK, perfect_note, unbounded_note
 from beamstep.results.prediction import spread
 from beamstep.results.printing import Printout, Section, counted
 from beamstep.results.tables import SearchPlots, SearchTables, Trace, slope_table
 from beamstep.results.training import Borrowed, Training, training_rows
 
 _STOP_SENTENCES = {
-    "size_reached": "The search reached its limit on size (K); larger models may score better.",
+    "size_reached": "The search reached its limit on size (K).",
     "no_improvement": "The search stopped because no further term improved the score.",
     "no_terms_left": "The search stopped because no term was left to add.",
     "perfect_fit": "The search stopped because every model of its last step fits perfectly.",
@@ -67,6 +67,7 @@ class Forest(Result, SearchPlots):
     warnings: tuple[str, ...]
     training: Training | None
     fits: dict[str, _core.Fit] = field(default_factory=dict)  # so far, by position as text
+    larger_is_better: bool = False  # whether one more step would have found a better model
 
     @classmethod
     def from_core(
@@ -82,9 +83,16 @@ class Forest(Result, SearchPlots):
         With no `execution`, the forest borrows the rows in place of copying them.
         """
         schema, arrays = design.schema_for(found["models"]), found["models"]
-        if np.count_nonzero(arrays["perfect"]):
-            smallest = labels.term_names(schema, _terms(arrays, int(arrays["perfect"].argmax())))
-            notes = (*notes, perfect_note(schema, smallest))
+        perfect, unbounded = arrays["perfect"], arrays["unbounded"]
+
+        def smallest(among: np.ndarray) -> tuple[str, ...]:
+            return labels.term_names(schema, _terms(arrays, int(among.argmax())))
+
+        if np.count_nonzero(perfect):
+            remedy = f" {SHRUNK}" if unbounded.any() else ""
+            notes = (*notes, perfect_note(schema, smallest(perfect)) + remedy)
+        elif np.count_nonzero(unbounded):
+            notes = (*notes, unbounded_note(smallest(unbounded)))
         return cls(
             schema=schema,
             arrays=arrays,
@@ -95,6 +103,7 @@ class Forest(Result, SearchPlots):
             n_dropped=design.n_dropped,
             settings=settings,
             warnings=notes,
+            larger_is_better=found["larger_is_better"],
             training=Training.keep(design, np.bincount(arrays["terms"]).nonzero()[0], execution)
             if execution
             else Borrowed.of(design),
@@ -118,8 +127,13 @@ class Forest(Result, SearchPlots):
         return self.arrays["perfect"]
 
     @property
+    def unbounded(self) -> np.ndarray:
+        """Whether each model has a coefficient with no finite optimum, as under separation."""
+        return self.arrays.get("unbounded", self.perfect & (not self.schema.traits.least_squares))
+
+    @property
     def criterion(self) -> str:
-        """What `score` is: "aic", "aicc", "bic" or "ebic"."""
+        """What `score` is: "aic", "aicc", "bic", "ebic" or "ebicc"."""
         return str(self.settings.get("criterion", "aic"))
 
     @table
@@ -222,6 +236,8 @@ class Forest(Result, SearchPlots):
             f"the best {self.criterion.upper()} is {self.scores.min():.2f}.",
             _STOP_SENTENCES[self.stop_reason],
         ]
+        if self.larger_is_better:
+            lines[-1] += " Larger models may score better: one more step would find one."
         if cut := int(self.step_counts[:, 3].sum()):
             lines.append(f"L cut models at {counted(cut, 'step')}; raise L to keep them.")
         if self.n_rejected:
@@ -325,6 +341,7 @@ class Forest(Result, SearchPlots):
         starts = self.arrays["term_starts"]
         return (
             all(arrays[name].shape == (len(starts) - 1,) for name in ("score", *numbers))
+            and self.unbounded.shape == self.perfect.shape
             and has_coefficients(self.arrays, self.schema)
             and are_positions(self.arrays["terms"], len(self.schema.term_names))
             and are_positions(starts, len(self.arrays["terms"]) + 1)

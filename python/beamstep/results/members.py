@@ -23,7 +23,7 @@ class Members(Frozen):
 
     def mixture(self, schema: Schema, candidate: int, theta: float) -> Mixture:
         models = [model for model in range(*self.spans[candidate]) if self.weights[model] > 0]
-        members = [coefficients_of(self.arrays, model) for model in models]
+        members = [predicting(self.arrays, model) for model in models]
         return Mixture.of(schema, members, self.weights[models], theta)
 
     def fit_path(self, schema: Schema, columns: Integers, length: int) -> bool:
@@ -45,6 +45,12 @@ def coefficients_of(arrays: _core.Models, model: int) -> tuple[Integers, Floats]
     return arrays["columns"][own], values
 
 
+def predicting(arrays: _core.Models, model: int) -> tuple[Integers, Floats]:
+    """The same, but shrunk if any is unbounded."""
+    columns, values = coefficients_of(arrays, model)
+    return columns, arrays.get("shrunk", {}).get(str(model), values).reshape(values.shape)
+
+
 def has_coefficients(arrays: _core.Models, schema: Schema) -> bool:
     """Whether the arrays of coefficients agree in shape with each other and with the models."""
     starts, count = arrays["column_starts"], len(arrays["columns"])
@@ -57,4 +63,5 @@ def has_coefficients(arrays: _core.Models, schema: Schema) -> bool:
         and len(starts) == len(arrays["score"]) + 1
         and are_positions(starts, count + 1)
         and bool(np.all(np.diff(starts) >= 0))
+        and all(predicting(arrays, int(model)) for model in arrays.get("shrunk", ()))
     )

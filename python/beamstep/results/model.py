@@ -11,7 +11,7 @@ from beamstep.inputs import Schema
 from beamstep.inputs.arguments import check_number
 from beamstep.results import labels
 from beamstep.results.base import Floats, Integers, are_positions, forward, pd
-from beamstep.results.notes import perfect_note
+from beamstep.results.notes import SHRUNK, perfect_note
 from beamstep.results.prediction import Mixture, Predictor
 from beamstep.results.printing import Printout, Section, listed
 from beamstep.results.training import Training, training_rows
@@ -190,6 +190,8 @@ class Model(SingleModel):
                 f"The coefficients of {listed(self.unbounded)} are unbounded (quasi-separation). "
                 "The AIC is the limiting one, and their size means nothing."
             )
+        if notes and len(self.fit.get("shrunk", ())):
+            notes[-1] += f" {SHRUNK}"
         if len(self.fit["aliased"]):
             notes.append(f"Aliased with earlier columns, and set to 0: {listed(self.aliased)}.")
         return tuple(notes)
@@ -228,6 +230,8 @@ class Model(SingleModel):
     def mixture(self) -> Mixture:
         theta = self.fit["dispersion"] if self.schema.traits.shape else np.inf
         coefficients = self.fit["coefficients"][None]
+        if len(shrunk := self.fit.get("shrunk", ())):
+            coefficients = np.reshape(shrunk, coefficients.shape)
         return Mixture(self.schema, self.fit["columns"], coefficients, np.ones(1), theta)
 
     @property

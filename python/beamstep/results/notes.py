@@ -9,6 +9,8 @@ from beamstep.execution import Execution
 from beamstep.inputs import Design, Schema
 from beamstep.results.printing import listed
 
+SHRUNK = "Predictions come from a fit that is shrunk by a weak prior."
+
 
 class BeamstepWarning(UserWarning):
     """Something about the data that changes how a result should be read."""
@@ -34,6 +36,11 @@ def duplicate_notes(design: Design, execution: Execution) -> tuple[str, ...]:
         f"Duplicate columns, equal up to shift and scale: {listed(pairs)}. They give the same "
         "scores and split their stability. Drop or exclude one of each pair.",
     )
+
+
+def unbounded_note(terms: tuple[str, ...]) -> str:
+    names = listed([repr(term) for term in terms])
+    return f"The model with {names} has an unbounded coefficient (quasi-separation). {SHRUNK}"
 
 
 def perfect_note(schema: Schema, terms: tuple[str, ...]) -> str:

@@ -141,7 +141,7 @@ void LeastSquaresScorer::fetch_columns(const Tree& tree) {
   std::sort(wanted.begin(), wanted.end());
   wanted.erase(std::unique(wanted.begin(), wanted.end()), wanted.end());
   const int strips = (count_of(wanted) + least_guessed_columns + streamed_left - 1) / streamed_left;
-  const double usable = (steps_ - best.size - 1) * (2 + std::min(width_, 10.0));
+  const double usable = std::max(steps_ - best.size - 1, 0) * (2 + std::min(width_, 10.0));
   int count = std::min(count_of(guesses), strips * streamed_left - count_of(wanted));
   if (usable < count) count = static_cast<int>(usable);
   std::partial_sort(guesses.begin(), guesses.begin() + count, guesses.end());

@@ -66,7 +66,8 @@ double PenalisedFit::shrink(const Design& design, Span<int> columns,
   design.pointers(columns, pointers);
   std::vector<double> precisions(likelihood.has_intercept() ? 1 : 0, 0.0);
   for (const int j : columns) precisions.push_back(weak_precision(likelihood, design.column(j)));
-  coefficients = design.starting_coefficients(columns.size());
+  if (coefficients.empty()) coefficients = likelihood.starting_intercepts();
+  coefficients.resize(pointers.size() * likelihood.predictors());
   return minimise(likelihood, pointers, precisions, coefficients, monitor);
 }
 

@@ -19,7 +19,8 @@ class PenalisedFit {
   /// column of `design`, which all of its linear predictors share.
   double minimise(const Likelihood& likelihood, Columns design, Span<double> precisions,
                   std::vector<double>& coefficients, const Monitor& monitor);
-  /// The same under the design's weak prior, for the intercept and these columns, from no effects.
+  /// The same under the design's weak prior, for the intercept and these columns. `coefficients`
+  /// may be empty, or those of the leading columns.
   double shrink(const Design& design, Span<int> columns, std::vector<double>& coefficients,
                 const Monitor& monitor);
 

@@ -45,11 +45,14 @@ Child IrlsScorer::start(const Penalty& penalty) {
                           problem_.terms().forced_columns(), penalty);
 }
 
-void IrlsScorer::keep(const Tree& tree) {
+IrlsScorer::Fitted& IrlsScorer::fit_of(const Child& child) {
   const Index workers = count_of(workspaces_);
+  return workspaces_[child.handle % workers].fits[child.handle / workers];
+}
+
+void IrlsScorer::keep(const Tree& tree) {
   for (int node = tree.deepest; node < count_of(tree.nodes); ++node) {
-    const Index handle = tree.nodes[node].handle;
-    kept_.push_back(std::move(workspaces_[handle % workers].fits[handle / workers]));
+    kept_.push_back(std::move(fit_of(tree.nodes[node])));
   }
   for (Workspace& workspace : workspaces_) workspace.fits.clear();
 }
@@ -241,7 +244,7 @@ void IrlsScorer::resolve(int worker, const Tree& /*tree*/, const Request& reques
     if (solution.outcome != Outcome::failed) {
       find_lower_minimum(likelihood, workspace.newton, extension.design, solution,
                          workspace.coefficients);
-      Fitted fitted{parent.fitted->columns, workspace.coefficients};
+      Fitted fitted{parent.fitted->columns, workspace.coefficients, 1, parent.fitted->shrunk};
       append<int>(fitted.columns, extension.columns);
       child = store(worker, std::move(fitted), solution, penalty);
       child.term = term;
@@ -303,6 +306,7 @@ Child IrlsScorer::store(int worker, Fitted fitted, const Solution& solution, dou
     return child;
   }
   child.verdict = Verdict::scored;
+  child.unbounded = child.perfect || solution.drifts;
   child.deviance = 2 * solution.loss;
   child.score = design_.likelihood().minus_two_log_likelihood(child.deviance) + penalty;
   std::vector<Fitted>& fits = workspaces_[worker].fits;
@@ -310,6 +314,36 @@ Child IrlsScorer::store(int worker, Fitted fitted, const Solution& solution, dou
   fitted.dispersion = solution.dispersion;
   fits.push_back(std::move(fitted));
   return child;
+}
+
+double IrlsScorer::shrunk_loss(int worker, const Child& child) {
+  Fitted& fitted = fit_of(child);
+  return workspaces_[worker].penalised.shrink(design_, fitted.columns, fitted.shrunk,
+                                              monitor_.part(0, monitor_.threads()));
+}
+
+// A column alone would gain about (x'r)^2 / precision, since the prior holds most of the curvature.
+void IrlsScorer::sort_by_promise(int worker, std::vector<int>& terms) {
+  Workspace& workspace = workspaces_[worker];
+  const Likelihood& likelihood = design_.likelihood();
+  workspace.coefficients = workspace.parent.fitted->shrunk;
+  workspace.penalised.shrink(design_, workspace.parent.fitted->columns, workspace.coefficients,
+                             monitor_.part(0, monitor_.threads()));
+  const Matrix& residual = workspace.penalised.evaluation().residual;
+  std::vector<float> promises(problem_.terms().count());  // copies of a column then tie
+  for (const int term : terms) {
+    const Span<int> columns = problem_.terms().columns_of(term);
+    double promise = 0;
+    for (const int j : columns) {
+      for (int k = 0; design_.max_norm(j) > 0 && k < likelihood.predictors(); ++k) {
+        const double slope = dot(design_.column(j), residual.column(k), likelihood.length());
+        promise += slope * slope / weak_precision(likelihood, design_.column(j));
+      }
+    }
+    promises[term] = static_cast<float>(promise / columns.size());
+  }
+  std::stable_sort(terms.begin(), terms.end(),
+                   [&](int a, int b) { return promises[a] > promises[b]; });
 }
 
 double IrlsScorer::describe(const Node& node, Model& model) const {
@@ -321,10 +355,9 @@ Coefficients IrlsScorer::coefficients(const Tree& tree, int node) {
   std::vector<int> all = problem_.terms().model_columns(tree.terms_of(node));
   const int predictors = design_.likelihood().predictors();
   const Fitted& fitted = kept_[node];
-  if (tree.nodes[node].perfect) {
-    // The search stopped at the first proof of separation, whose predictions are still timid.
-    const Estimate limit = estimate_by_newton(*sample_, fitted.columns, monitor_);
-    return problem_.original_units(std::move(all), limit.columns, limit.values.data(), predictors);
+  if (tree.nodes[node].unbounded) {
+    // The search stopped at the first proof of separation, and has no shrunk fit.
+    return estimate_by_newton(*sample_, all, monitor_).coefficients;
   }
   const std::vector<double> values = design_.completed(fitted.columns, fitted.coefficients);
   return problem_.original_units(std::move(all), fitted.columns, values.data(), predictors);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "scorers/irls/design.hpp"
+#include "scorers/irls/penalised_fit.hpp"
 #include "scorers/irls/screen.hpp"
 #include "scorers/scorer.hpp"
 
@@ -23,6 +24,8 @@ class IrlsScorer final : public Scorer {
   void propose(int worker, const Tree& tree, const Request& request, const Monitor& monitor,
                std::vector<Child>& children) override;
   void resolve(int worker, const Tree& tree, const Request& request, Child& child) override;
+  double shrunk_loss(int worker, const Child& child) override;
+  void sort_by_promise(int worker, std::vector<int>& terms) override;
   double describe(const Node& node, Model& model) const override;
   Coefficients coefficients(const Tree& tree, int node) override;
 
@@ -31,6 +34,7 @@ class IrlsScorer final : public Scorer {
     std::vector<int> columns;  ///< in order of entry, without aliased ones or the intercept
     std::vector<double> coefficients;
     double dispersion = 1;
+    std::vector<double> shrunk = {};  ///< under the weak prior, of the latest ancestor that has it
   };
 
   /// A parent at its optimum.
@@ -52,6 +56,7 @@ class IrlsScorer final : public Scorer {
 
   struct alignas(64) Workspace {
     Newton newton;
+    PenalisedFit penalised;
     Parent parent;
     Extension extension;
     Screen screen;
@@ -62,6 +67,7 @@ class IrlsScorer final : public Scorer {
     std::vector<Fitted> fits;  ///< of this step
   };
 
+  Fitted& fit_of(const Child& child);
   void visit(int node, Workspace& workspace) const;
   void screen(const Parent& parent, const Request& request, Span<int> terms, const Monitor& monitor,
               Workspace& workspace, Child* children) const;

@@ -1,6 +1,7 @@
 #include "search/frontier/frontier.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace beamstep::detail {
 namespace {
@@ -39,6 +40,13 @@ const Tree& FrontierSearch::run(const Sample& sample) {
   }
   monitor_.advance(rule_.steps == 0 ? 1 : 1 - static_cast<double>(size) / rule_.steps);
   return tree_;
+}
+
+bool FrontierSearch::look_ahead() {
+  const KeepRule own = std::exchange(rule_, {0, rule_.eps, 0, 1});
+  const bool found = take_step(tree_.nodes.back().size + 1);
+  rule_ = own;
+  return found;
 }
 
 void FrontierSearch::start(const Sample& sample) {
@@ -91,7 +99,8 @@ bool FrontierSearch::take_step(int size) {
     if (!ends_path(parent)) extend(worker, parent, penalty, each);
   });
 
-  const Span<const Pool::Entry*> ranked = pool_.ranked(penalty);
+  const Span<const Pool::Entry*> ranked = pool_.ranked(
+      penalty, [this](auto tied, Index position) { return break_tie(tied, position); });
   const Span<const Pool::Entry*> survivors = ranked.part(0, rule_.width.value_or(ranked.size()));
   Step step{open, 0, survivors.size(), rule_.eps && survivors.size() < ranked.size()};
   for (const Workspace& workspace : workspaces_) step.candidates += workspace.candidates;
@@ -201,15 +210,17 @@ double FrontierSearch::resolve_bounded(int worker, Request request, double best)
   return best;
 }
 
-// In a beam, the children of a perfect fit are perfect too, and those of least rank tie. Ties go to
-// the lowest terms, so the first `width` of them are all that can survive.
+// In a beam, the children of a perfect fit are perfect too, and those of least rank tie. Only the
+// `width` most promising of them are tried.
 void FrontierSearch::extend_perfect(int worker, const Request& request) {
   const int least_rank = tree_.nodes[request.parent].rank + 1;
   if (request.penalty(least_rank) == infinity) return;
   Request unlimited = request;
   unlimited.ceiling = infinity;
   int tied = 0;
-  for (const int term : problem_.terms().candidates()) {
+  std::vector<int> terms = problem_.terms().candidates();
+  scorer_->sort_by_promise(worker, terms);
+  for (const int term : terms) {
     if (tied == rule_.width) break;
     if (std::count(request.blocked.begin(), request.blocked.end(), term) > 0) continue;
     monitor_.check();
@@ -218,6 +229,20 @@ void FrontierSearch::extend_perfect(int worker, const Request& request) {
     scorer_->resolve(worker, tree_, unlimited, child);
     tied += child.verdict == Verdict::scored && child.rank == least_rank ? 1 : 0;
   }
+}
+
+// The data, and not the order of the columns, rank separated models. A tie that the width does not
+// cut needs no ranking, unless the user will read it. In single precision, copies still tie.
+std::vector<float> FrontierSearch::break_tie(Span<const Pool::Entry*> tied, Index position) {
+  const bool is_cut = rule_.width && position + tied.size() > *rule_.width;
+  const auto is_unbounded = [](const Pool::Entry* entry) { return entry->child.unbounded; };
+  if (!(is_cut || rule_.keeps_counts) || !std::all_of(tied.begin(), tied.end(), is_unbounded))
+    return {};
+  std::vector<float> losses(tied.size());
+  monitor_.parallel_for(tied.size(), workers_, [&](Index item, int worker) {
+    losses[item] = static_cast<float>(scorer_->shrunk_loss(worker, tied[item]->child));
+  });
+  return losses;
 }
 
 void FrontierSearch::keep(Span<const Pool::Entry*> survivors) {
@@ -260,6 +285,7 @@ Forest FrontierSearch::forest(bool with_coefficients) {
     model.parent = node.parent;
     model.score = node.score;
     model.perfect = node.perfect;
+    model.unbounded = node.unbounded;
     penalty_.describe(node.rank, scorer_->describe(node, model), model);
     if (!with_coefficients) continue;
     monitor_.check();

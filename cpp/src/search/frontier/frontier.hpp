@@ -35,6 +35,11 @@ class FrontierSearch {
   /// The last run, whose sample must still exist.
   Forest forest(bool with_coefficients);
   Scorer& scorer() { return *scorer_; }
+  const Penalty& penalty() const { return penalty_; }
+
+  /// After a run that took all of its steps, adds the best model of the next size to its tree.
+  /// Returns whether there was one. If not, the run is over.
+  bool look_ahead();
 
  private:
   struct alignas(64) Workspace {
@@ -49,6 +54,7 @@ class FrontierSearch {
   void block_terms(int parent, Workspace& workspace) const;
   double resolve_bounded(int worker, Request request, double best);
   void extend_perfect(int worker, const Request& request);
+  std::vector<float> break_tie(Span<const Pool::Entry*> tied, Index position);
   void keep(Span<const Pool::Entry*> survivors);
   bool ends_path(int node) const { return rule_.eps && tree_.nodes[node].perfect; }
   std::unique_lock<std::mutex> lock_pool();

@@ -104,15 +104,16 @@ void Pool::note_survivor(double score) {
   cut_ = best_.front();
 }
 
-const std::vector<const Pool::Entry*>& Pool::ranked(const Penalty& penalty) {
+const std::vector<const Pool::Entry*>& Pool::ranked(const Penalty& penalty,
+                                                    const TieBreak& tie_break) {
   order_.clear();
   const double limit = cut_ + penalty.tie(cut_);
   for (const Entry& entry : entries_) {
     if (entry.survives && entry.child.score <= limit)
       order_.emplace_back(entry.child.score, &entry);
   }
-  std::sort(order_.begin(), order_.end(),
-            [](const auto& a, const auto& b) { return a.first < b.first; });
+  const auto by_value = [](const auto& a, const auto& b) { return a.first < b.first; };
+  std::sort(order_.begin(), order_.end(), by_value);
   ranked_.clear();
   for (const auto& item : order_) ranked_.push_back(item.second);
 
@@ -123,6 +124,11 @@ const std::vector<const Pool::Entry*>& Pool::ranked(const Penalty& penalty) {
     std::sort(ranked_.begin() + first, ranked_.begin() + last, [](const Entry* a, const Entry* b) {
       return std::pair(a->parent, a->child.term) < std::pair(b->parent, b->child.term);
     });
+    const std::vector<float> keys = tie_break({&ranked_[first], last - first}, first);
+    if (keys.empty()) continue;
+    for (Index i = first; i < last; ++i) order_[i] = {keys[i - first], ranked_[i]};
+    std::stable_sort(order_.begin() + first, order_.begin() + last, by_value);
+    for (Index i = first; i < last; ++i) ranked_[i] = order_[i].second;
   }
   return ranked_;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -31,9 +32,11 @@ class Pool {
   Index size() const { return static_cast<Index>(entries_.size()); }
   Index rejected() const { return rejected_; }
 
-  /// The survivors up to the cut and its ties, best first. Ties go to the better parent, then to
-  /// the lower term.
-  const std::vector<const Entry*>& ranked(const Penalty& penalty);
+  /// Gives the keys by which a run of tied entries is to be sorted, from that position on, or none.
+  using TieBreak = std::function<std::vector<float>(Span<const Entry*> tied, Index position)>;
+  /// The survivors up to the cut and its ties, best first. Ties go to the lower key, then to the
+  /// better parent, then to the lower term.
+  const std::vector<const Entry*>& ranked(const Penalty& penalty, const TieBreak& tie_break);
 
  private:
   std::size_t slot_of(std::uint64_t hash, int parent, int term) const;

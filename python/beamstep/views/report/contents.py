@@ -29,7 +29,7 @@ _CAPTIONS = {
     "coefficient_paths": "How the coefficients change as models grow. The largest are named.",
 }
 # None has a meaning for these settings, and otherwise marks an option that was not used.
-_MEANINGS = {"K": "default (up to 10)", "L": "no limit"}
+_MEANINGS = {"K": "default", "L": "no limit"}
 
 
 @dataclass(frozen=True)
