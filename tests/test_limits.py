@@ -51,7 +51,6 @@ PAST_A_FIXED_LIMIT = {
     "10,000 penalties": lambda: bs.relaxed_lasso(X, y, penalties=np.ones(10_001)),
     "at most 5000 columns": lambda: bs.best_subset(WIDE, WIDE_Y, max_size=2),
     "at most 200 sizes": lambda: bs.best_subset(SQUARE, SQUARE_Y),
-    "the limit is 1048576": lambda: bs.best_subset(X, y > 0, family="binomial"),
 }
 PAST_A_GIGABYTE = {
     "sparse": lambda: bs.fit(sparse.eye(20_000), np.arange(20_000)),

@@ -358,34 +358,6 @@ TEST_CASE("a hopeless exact search can be stopped") {
   CHECK_THROWS_AS(best_subset(example.data(), {}, control), Cancelled);
 }
 
-TEST_CASE("other families enumerate, or refuse with the count of models") {
-  Example example(80, 6, 7);
-  for (double& value : example.y) value = value > 0;
-  example.settings.family = Family::binomial;
-  std::vector<Model> all;
-  for (int mask = 0; mask < 64; ++mask) {
-    Terms terms;
-    for (int j = 0; j < 6; ++j) {
-      if (mask >> j & 1) terms.push_back(j);
-    }
-    all.push_back(fit(example.data(), terms).model);
-  }
-  std::sort(all.begin(), all.end(), [](const Model& a, const Model& b) {
-    return std::pair(a.terms.size(), a.score) < std::pair(b.terms.size(), b.score);
-  });
-  check_against(best_subset(example.data(), {3, 2, {}, {}}), wanted(all, 3, 2, HUGE_VAL), all,
-                1e-9);
-  check_against(exact_models(example.data(), {5, {}, {}, {}}), wanted(all, 6, 64, 5), all, 1e-9);
-
-  Example wide(200, 30, 8);
-  for (double& value : wide.y) value = value > 0;
-  wide.settings.family = Family::binomial;
-  CHECK_THROWS_WITH(best_subset(wide.data()), doctest::Contains("1073741824 models"));
-  const Forest hurried = best_subset(wide.data(), {6, 1, 0.001, {}});
-  CHECK(hurried.stop_reason == StopReason::time_limit);
-  CHECK(hurried.models.size() == 7);
-}
-
 TEST_CASE("exact search refuses bad and absurd requests") {
   Example example(40, 16, 9);
   const Data& data = example.data();

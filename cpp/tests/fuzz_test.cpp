@@ -1,10 +1,10 @@
 // Random calls of the C interface, with degenerate data and wild options. Each must be refused with
 // a message, or give numbers. BEAMSTEP_FUZZ_FIRST and BEAMSTEP_FUZZ_CASES choose the seeds.
 #include <climits>
-#include <cstdlib>
 #include <string>
 
 #include "c_views.hpp"
+#include "synthetic.hpp"
 
 namespace beamstep::tests {
 namespace {
@@ -167,11 +167,6 @@ class FuzzCase {
   beamstep_data data_{};
   beamstep_error error_{};
 };
-
-int setting(const char* variable, int otherwise) {
-  const char* text = std::getenv(variable);
-  return text ? std::stoi(text) : otherwise;
-}
 
 }  // namespace
 

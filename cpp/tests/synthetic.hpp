@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <beamstep/beamstep.hpp>
 #include <cmath>
+#include <cstdlib>
+#include <string>
 #include <vector>
 
 #include "resampling/random.hpp"
@@ -16,6 +18,12 @@ using detail::Random;
 
 constexpr Family all_families[] = {Family::gaussian,          Family::binomial,    Family::poisson,
                                    Family::negative_binomial, Family::multinomial, Family::cox};
+
+/// From the environment, for longer runs of the random tests.
+inline int setting(const char* variable, int otherwise) {
+  const char* text = std::getenv(variable);
+  return text ? std::stoi(text) : otherwise;
+}
 
 inline double normal(Random& random) {
   const double radius = std::sqrt(-2 * std::log(1 - random.uniform()));

@@ -1,4 +1,5 @@
-// Exact search: branch and bound for gaussian, enumeration for the other families.
+// Exact search: branch and bound, in every family. One that runs out of time returns the best
+// models that it found, and in Forest::score_bound a score that no model is below.
 #pragma once
 
 #include <optional>

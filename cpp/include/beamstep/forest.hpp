@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "beamstep/export.h"
@@ -73,6 +74,8 @@ struct Forest {
   std::int64_t rejected = 0;
   int K = 0;                      ///< multi-path only: the steps that were allowed
   bool larger_is_better = false;  ///< one more step would have found a better model than any here
+  /// No model scores lower. Only an exact search knows a bound: the best score, if it finished.
+  double score_bound = -std::numeric_limits<double>::infinity();
 };
 
 /// exp(-score / 2), scaled to sum to 1: Akaike weights from AIC, posterior weights from BIC.

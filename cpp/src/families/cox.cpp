@@ -54,6 +54,7 @@ class Cox final : public Likelihood, DualBound {
     std::copy(weights.begin(), weights.end(), mean_weights_.column());
     constant_ = 2 * least_loss_;
     has_intercept_ = false;
+    row_cost_ = 60;
     bound_ = this;
     dimensions_.extra_parameters = -1;
     dimensions_.criterion_observations = count_of(events_);

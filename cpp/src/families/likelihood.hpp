@@ -59,6 +59,8 @@ class Likelihood {
   int predictors() const { return dimensions_.predictors; }
   bool has_intercept() const { return has_intercept_; }
   double minus_two_log_likelihood(double deviance) const { return deviance + constant_; }
+  /// What evaluate() costs for each row and linear predictor, in multiply-adds.
+  double row_cost() const { return row_cost_; }
   /// Null unless the family opts in. Without a bound every candidate is fitted.
   const DualBound* bound() const { return bound_; }
   const DispersionProfile* profile() const { return profile_; }
@@ -95,6 +97,7 @@ class Likelihood {
   double total_weight_ = 0;
   Dimensions dimensions_;
   bool has_intercept_ = true;
+  double row_cost_ = 15;
   double constant_ = 0;  ///< -2 log-likelihood less the deviance
   const DualBound* bound_ = nullptr;
   const DispersionProfile* profile_ = nullptr;

@@ -20,6 +20,7 @@ class NegativeBinomial final : public Counts, DispersionProfile {
     constant_ = 0;
     dimensions_.extra_parameters = 1;
     profile_ = this;
+    row_cost_ = 100;
   }
 
   void evaluate(const Matrix& linear, Evaluation& evaluation) const override {

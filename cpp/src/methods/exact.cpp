@@ -1,34 +1,30 @@
 #include "beamstep/exact.hpp"
 
-#include <algorithm>
-#include <limits>
-
 #include "scorers/criterion.hpp"
-#include "search/exact/methods.hpp"
+#include "search/exact/search.hpp"
 
 namespace beamstep {
 namespace {
 
 using detail::require;
 using detail::exact::Goal;
+using detail::exact::unlimited;
 
-constexpr int unlimited = std::numeric_limits<int>::max();
-
-Forest search_exactly(const Data& data, Goal goal, std::optional<double> time_limit,
+Forest search_exactly(const Data& data, const Goal& goal, std::optional<double> time_limit,
                       const Control& control) {
   require(goal.max_size >= 0, "max_size must not be negative, but is ", goal.max_size);
   require(time_limit.value_or(1) > 0, "time_limit must be positive, but is ",
           time_limit.value_or(1));
   detail::check_scoring(goal.scoring);
   const detail::exact::Deadline deadline(time_limit);
-  const detail::Problem problem(data, detail::Monitor(control));
-  const detail::Sample sample(problem);
-  goal.max_size = std::min(goal.max_size, detail::count_of(problem.terms().candidates()));
-  // One step of the beam is exact, and needs no products of pairs of columns.
-  if (!problem.family().is_least_squares() || goal.max_size <= 1) {
-    return detail::exact::enumerate(sample, goal, deadline, control);
-  }
-  return detail::exact::branch_and_bound(sample, goal, deadline, control);
+  const detail::Monitor monitor(control);
+  const detail::Problem problem(data, monitor);
+  Forest forest = detail::exact::search(detail::Sample(problem), goal, deadline, monitor);
+  require(!forest.models.empty(), "no model ",
+          forest.stop_reason == StopReason::exhausted ? "" : "that was found within time_limit ",
+          "has a valid fit and the signs asked for: see whether the forced terms separate the "
+          "classes, or have other signs");
+  return forest;
 }
 
 }  // namespace

@@ -85,6 +85,17 @@ Monitor Monitor::part(double fraction, int workers) const {
   return result;
 }
 
+Monitor Monitor::interrupted_by(std::function<void()> interrupt) const {
+  Monitor result = *this;
+  result.shared_ = std::make_shared<Shared>();
+  result.shared_->progress = [outer = *this, interrupt = std::move(interrupt)](double) {
+    outer.check();
+    interrupt();
+    return true;
+  };
+  return result;
+}
+
 // Threads last only as long as the loop: a pool that outlived the call would hang after fork.
 void Monitor::run_threads(Index items, int workers,
                           const std::function<void(Index, int)>& task) const {

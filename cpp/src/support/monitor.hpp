@@ -32,6 +32,9 @@ class Monitor {
   int workers_for(Index tasks, double work) const;
   /// The handle for a part worth `fraction` of this one, run beside `workers - 1` others.
   Monitor part(double fraction, int workers = 1) const;
+  /// A handle that also calls `interrupt` whenever the progress callback would be due. What that
+  /// throws ends the work on the new handle, but leaves this one usable. It reports no progress.
+  Monitor interrupted_by(std::function<void()> interrupt) const;
 
   /// Calls task(item, worker) for each item, handed out in order, with worker < workers.
   /// The first exception stops the rest and is rethrown.

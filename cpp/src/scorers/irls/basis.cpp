@@ -6,10 +6,8 @@
 
 namespace beamstep::detail {
 
-Basis::Basis(const Likelihood& likelihood, Columns columns, const Monitor& monitor)
-    : predictors_(likelihood.predictors()),
-      skipped_(likelihood.has_intercept() ? 0 : 1),
-      upper_(columns.size(), columns.size()) {
+Matrix weighted_factor(const Likelihood& likelihood, Columns columns, const Monitor& monitor) {
+  Matrix upper(columns.size(), columns.size());
   constexpr Index block_rows = 320;
   const Index length = likelihood.length();
   Matrix block;
@@ -21,8 +19,16 @@ Basis::Basis(const Likelihood& likelihood, Columns columns, const Monitor& monit
     for (int j = 0; j < columns.size(); ++j) {
       for (Index i = 0; i < block.rows(); ++i) block(i, j) = columns[j][first + i] * roots[i];
     }
-    absorb_rows(upper_, block, monitor);
+    absorb_rows(upper, block, monitor);
   }
+  return upper;
+}
+
+Basis::Basis(const Likelihood& likelihood, Columns columns, const Monitor& monitor)
+    : predictors_(likelihood.predictors()),
+      skipped_(likelihood.has_intercept() ? 0 : 1),
+      upper_(weighted_factor(likelihood, columns, monitor)) {
+  const Index length = likelihood.length();
   kept_ = drop_aliased(upper_, columns.size(), monitor);
 
   // Q = Z R^-1, a column at a time.

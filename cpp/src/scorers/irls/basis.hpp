@@ -8,6 +8,9 @@
 
 namespace beamstep::detail {
 
+/// Upper triangular R with R'R = X'WX, for the likelihood's rows and prior weights.
+Matrix weighted_factor(const Likelihood& likelihood, Columns columns, const Monitor& monitor);
+
 class Basis {
  public:
   /// `columns` starts with the intercept, also for a likelihood that has none.

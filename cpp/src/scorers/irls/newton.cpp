@@ -28,6 +28,19 @@ constexpr double least_drift = 1e-4;
 
 }  // namespace
 
+double cost_of_evaluating(const Likelihood& likelihood, int columns) {
+  constexpr double calls = 1000;
+  return calls + static_cast<double>(likelihood.rows()) * likelihood.predictors() *
+                     (columns + likelihood.row_cost());
+}
+
+// Products run at several multiply-adds in the time that other work takes for one.
+double cost_of_newton_step(const Likelihood& likelihood, int columns) {
+  const double unknowns = columns * likelihood.predictors();
+  return 2 * cost_of_evaluating(likelihood, columns) +
+         unknowns * unknowns * (static_cast<double>(likelihood.rows()) / 8 + 20 + unknowns / 6);
+}
+
 void Equations::solve(int first, double earlier_pivot_ratio) {
   const int size = count_of(gradient);
   pivot_ratio = std::min(earlier_pivot_ratio, cholesky(upper, first, size));
@@ -96,6 +109,8 @@ void Newton::gradient_of(const Evaluation& evaluation, Columns columns, double* 
 
 void Newton::form(Columns design, const Evaluation& evaluation, Equations& equations) {
   const int size = design.size() * likelihood_->predictors();
+  work_ += cost_of_newton_step(*likelihood_, design.size()) -
+           cost_of_evaluating(*likelihood_, design.size());
   equations.upper.assign_zero(size, size);
   equations.gradient.resize(size);
   add_information(evaluation, design, design, true, equations.upper.column(),
@@ -200,6 +215,7 @@ Point* Newton::search_line(const Point& at, const Equations& equations, double l
     }
     next.evaluation.dispersion = at.evaluation.dispersion;
     likelihood_->evaluate(next.linear, next.evaluation);
+    work_ += cost_of_evaluating(*likelihood_, count_of(coefficients) / likelihood_->predictors());
     // A short step is taken whatever rounding says of the loss.
     const bool safe = largest_change * length < short_step && equations.is_sound();
     const double enough =

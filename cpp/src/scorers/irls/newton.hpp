@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "families/dual_bound.hpp"
@@ -49,11 +50,19 @@ struct Solution {
   bool drifts = false;  ///< the loss has converged, but the steps do not shrink
 };
 
+/// Rough costs, in multiply-adds, that depend on neither the machine nor the values: of the linear
+/// predictors and the loss, and of those with Newton's equations.
+double cost_of_evaluating(const Likelihood& likelihood, int columns);
+double cost_of_newton_step(const Likelihood& likelihood, int columns);
+
 /// Holds the buffers of one thread.
 class Newton {
  public:
   /// The monitor has the threads that long columns may use, and must outlive that use.
   void use(const Likelihood& likelihood, const Monitor& monitor);
+
+  /// The rough cost of all that was done since the last call.
+  double take_work() { return std::exchange(work_, 0); }
 
   /// Evaluates the likelihood at the coefficients. The point's dispersion is where that starts.
   void locate(Columns design, const std::vector<double>& coefficients, Point& point) const;
@@ -107,6 +116,7 @@ class Newton {
   const Likelihood* likelihood_ = nullptr;
   const Monitor* monitor_ = nullptr;
   Point points_[2];
+  double work_ = 0;
   double moved_ = 0;  // the largest_change of the last step taken
   Matrix change_;
   Matrix block_;

@@ -7,6 +7,7 @@
 #include "linear/products.hpp"
 #include "linear/simd.hpp"
 #include "linear/triangle.hpp"
+#include "problem/factor.hpp"
 #include "support/checks.hpp"
 
 namespace beamstep::detail::exact {
@@ -53,6 +54,72 @@ ColumnSpace::ColumnSpace(const Problem& problem, std::vector<int> reachable, Spa
       starting_columns_.push_back(index);
     }
   }
+  find_dependent_sets(columns.part(0, columns.size() - 1), monitor);
+}
+
+bool ColumnSpace::is_interchangeable(int column) const {
+  const int term = terms().term_of(column);
+  const auto& needs = constraints().prerequisites();
+  return terms().columns_of(term).size() == 1 &&
+         std::none_of(needs.begin(), needs.end(),
+                      [&](const auto& need) { return need.first == term || need.second == term; });
+}
+
+// Regresses each aliased column on a basis of the others.
+void ColumnSpace::find_dependent_sets(Span<int> columns, const Monitor& monitor) {
+  constexpr double rounding = 1e-12;  // of a column's norm: far too little to part two scores
+  constexpr double real_share = 1e-4;
+  const int size = columns.size();
+  // Swapping one term for another could break a limit, and changes the other coefficients.
+  if (constraints().has_limits() || constraints().has_signs()) return;
+  if (rows() <= size || size > most_bounded_columns) return;
+  const auto factor_of = [&](const std::vector<int>& order) {
+    Matrix block(rows(), size);
+    for (int j = 0; j < size; ++j) std::copy_n(reduced_.column(order[j]), rows(), block.column(j));
+    Matrix upper(size, size);
+    absorb_rows(upper, block, monitor);
+    return upper;
+  };
+  bool is_singular = false;
+  for (int j = 1; j < size; ++j) {
+    is_singular = is_singular || reduced_(j + 1, j) != 0 ||
+                  is_aliased(columns[j], reduced_(j, j) * reduced_(j, j));
+  }
+  if (!is_singular) return;
+
+  Matrix upper = factor_of(sequence(0, size));
+  std::vector<int> order = drop_aliased(upper, size, monitor);
+  const int rank = count_of(order);
+  for (int j = 0; j < size; ++j) {
+    if (!holds(Span<int>(order).part(0, rank), j)) order.push_back(j);
+  }
+  upper = factor_of(order);
+  const int first_candidate = 1 + count_of(terms().forced_columns());
+  std::vector<bool> is_taken(terms().count());
+  for (int j = rank; j < size; ++j) {
+    const int aliased = columns[order[j]];
+    if (order[j] < first_candidate || aliased_below_[aliased] == infinity) continue;
+    const double norm = std::sqrt(centred_squares_[aliased]);
+    double* slopes = upper.column(j);
+    bool is_plain = is_interchangeable(aliased) &&
+                    std::all_of(slopes + rank, slopes + j + 1,
+                                [&](double rest) { return std::abs(rest) < rounding * norm; });
+    solve(upper, rank, slopes);
+    std::vector<int> set{terms().term_of(aliased)};
+    for (int i = 0; i < rank; ++i) {
+      if (order[i] < first_candidate) continue;
+      const int column = columns[order[i]];
+      const double share = std::abs(slopes[i]) * std::sqrt(centred_squares_[column]) / norm;
+      if (share < rounding) continue;
+      set.push_back(terms().term_of(column));
+      is_plain =
+          is_plain && share > real_share && is_interchangeable(column) && !is_taken[set.back()];
+    }
+    if (!is_plain) continue;
+    for (const int term : set) is_taken[term] = true;
+    std::sort(set.begin(), set.end());
+    dependent_sets_.push_back(std::move(set));
+  }
 }
 
 double ColumnSpace::total_weight() const { return squares_of(reduced_, 0); }
@@ -96,6 +163,7 @@ std::optional<Residual> ColumnSpace::project_model(Span<int> held, const Monitor
   if (residual.rank == starting_rank() + columns) return residual;
   for (const int term : held) {
     std::vector<int> others = constraints().without(held, term);
+    append<int>(others, constraints().companions(others, term));  // those that it needs in a cycle
     const int rank = project(others, {}, monitor, block).rank;
     others.push_back(term);
     if (project(others, {}, monitor, block).rank == rank) return std::nullopt;

@@ -9,6 +9,9 @@
 
 namespace beamstep::detail::exact {
 
+/// Bounds cost the cube of the columns, so a node with more than this has none.
+constexpr int most_bounded_columns = 600;
+
 struct Residual {
   int rank = 0;        ///< with the intercept and the forced columns
   double squares = 0;  ///< the RSS, in the standardised response's units
@@ -30,6 +33,12 @@ class ColumnSpace {
   const std::vector<int>& starting_columns() const { return starting_columns_; }
   int starting_rank() const { return 1 + count_of(starting_columns_); }
 
+  /// Disjoint sets of ascending terms, such as full sets of dummy columns, in which each term is
+  /// one column, is bound by no constraint, and is exactly a combination of the others.
+  const std::vector<std::vector<int>>& dependent_sets() const { return dependent_sets_; }
+
+  /// Above every column's number.
+  int columns() const { return problem_.columns(); }
   /// The length of every column here.
   Index rows() const { return reduced_.rows(); }
   const double* column(int index) const { return reduced_.column(position_[index]); }
@@ -50,6 +59,9 @@ class ColumnSpace {
                                         std::vector<int>* kept = nullptr) const;
 
  private:
+  void find_dependent_sets(Span<int> columns, const Monitor& monitor);
+  bool is_interchangeable(int column) const;
+
   const Problem& problem_;
   std::vector<int> reachable_;
   std::vector<int> position_;  // of each of the problem's columns in the two matrices
@@ -58,6 +70,7 @@ class ColumnSpace {
   std::vector<double> centred_squares_;
   std::vector<double> aliased_below_;
   std::vector<int> starting_columns_;
+  std::vector<std::vector<int>> dependent_sets_;
 };
 
 double squares_of(const Matrix& block, Index column);

@@ -27,6 +27,7 @@ Model Incumbents::describe(const Entry& entry) const {
   model.deviance = entry.fit.deviance;
   model.score = entry.score;
   model.perfect = entry.fit.perfect;
+  model.unbounded = entry.fit.unbounded;
   sizes_[0].penalty.describe(entry.fit.rank, entry.fit.minus_two_log_likelihood, model);
   return model;
 }
@@ -48,7 +49,12 @@ void Incumbents::offer(const std::vector<int>& terms, const Fit& fit) {
   if (count_of(kept.best) == goal_.n_best) lower_cutoff(size, kept.best.rbegin()->score);
   if (score < best_score_) {
     best_score_ = score;
-    for (int any = 0; any <= goal_.max_size; ++any) lower_cutoff(any, score + goal_.Delta);
+    lower_all_cutoffs(score + goal_.Delta);
+  }
+  if (goal_.max_models < unlimited) {
+    lowest_scores_.push(score);
+    if (count_of(lowest_scores_) > goal_.max_models + 1) lowest_scores_.pop();
+    if (count_of(lowest_scores_) > goal_.max_models) lower_all_cutoffs(lowest_scores_.top());
   }
   monitor_.require_memory(bytes_, "use a smaller n_best, Delta or max_size");
 }
@@ -65,10 +71,34 @@ void Incumbents::lower_cutoff(int size, double score) {
   }
 }
 
+void Incumbents::lower_all_cutoffs(double score) {
+  for (int size = 0; size <= goal_.max_size; ++size) lower_cutoff(size, score);
+}
+
+Index Incumbents::count() const {
+  Index total = 0;
+  for (const Size& kept : sizes_) total += count_of(kept.best);
+  return total;
+}
+
 bool Incumbents::is_outranked(const Entry& entry) {
   const std::lock_guard lock(mutex_);
   const std::set<Entry>& best = sizes_[entry.terms.size()].best;
   return count_of(best) == goal_.n_best && !(entry < *best.rbegin());
+}
+
+// The entries come by score. Those that differ by rounding alone are put in the order for ties.
+void Incumbents::sort_ties(std::vector<Entry>::iterator first,
+                           std::vector<Entry>::iterator end) const {
+  while (first != end) {
+    const double tied = first->score + tie(first->score);
+    const auto last =
+        std::find_if(first, end, [&](const Entry& entry) { return entry.score > tied; });
+    std::sort(first, last, [](const Entry& a, const Entry& b) {
+      return std::tie(a.fit.shrunk_loss, a.terms) < std::tie(b.fit.shrunk_loss, b.terms);
+    });
+    first = last;
+  }
 }
 
 std::vector<Incumbents::Entry> Incumbents::ranked() const {
@@ -77,15 +107,17 @@ std::vector<Incumbents::Entry> Incumbents::ranked() const {
     const int start = count_of(result);
     result.insert(result.end(), kept.best.begin(), kept.best.end());
     result.insert(result.end(), kept.tied.begin(), kept.tied.end());
-    for (auto first = result.begin() + start; first != result.end();) {
-      const double tied = first->score + tie(first->score);
-      const auto last =
-          std::find_if(first, result.end(), [&](const Entry& entry) { return entry.score > tied; });
-      std::sort(first, last, [](const Entry& a, const Entry& b) { return a.terms < b.terms; });
-      first = last;
-    }
+    sort_ties(result.begin() + start, result.end());
     result.resize(start + kept.best.size());
     monitor_.check();
+  }
+  if (is_cut()) {
+    std::sort(result.begin(), result.end());
+    sort_ties(result.begin(), result.end());
+    result.resize(goal_.max_models);
+    std::stable_sort(result.begin(), result.end(), [](const Entry& a, const Entry& b) {
+      return a.terms.size() < b.terms.size();
+    });
   }
   return result;
 }

@@ -4,13 +4,14 @@
 #include <atomic>
 #include <functional>
 #include <mutex>
+#include <queue>
 #include <set>
 #include <tuple>
 #include <utility>
 #include <vector>
 
 #include "scorers/criterion.hpp"
-#include "search/exact/methods.hpp"
+#include "search/exact/search.hpp"
 
 namespace beamstep::detail::exact {
 
@@ -19,6 +20,10 @@ struct Fit {
   double deviance = 0;
   double minus_two_log_likelihood = 0;
   bool perfect = false;
+  bool unbounded = false;
+  /// Of a separated model: its loss under a weak ridge prior, which breaks ties. In single
+  /// precision, copies of a column tie again.
+  float shrunk_loss = 0;
 };
 
 /// Every model that ties with the last one wanted is kept until the end, so the outcome does not
@@ -31,7 +36,8 @@ class Incumbents {
     Fit fit;
 
     bool operator<(const Entry& other) const {
-      return std::tie(score, terms) < std::tie(other.score, other.terms);
+      return std::tie(score, fit.shrunk_loss, terms) <
+             std::tie(other.score, other.fit.shrunk_loss, other.terms);
     }
   };
 
@@ -49,10 +55,14 @@ class Incumbents {
 
   /// No model of this size that scores higher is wanted. It only falls.
   double cutoff(int size) const { return sizes_[size].cutoff.load(std::memory_order_relaxed); }
-  /// Whether n_best models come before this one, by score and then by terms.
+  /// Whether n_best models come before this one, in the order of entries.
   bool is_outranked(const Entry& entry);
 
-  /// By size, then by score. Ties go to the lowest terms.
+  /// Once no thread offers models:
+  double best_score() const { return best_score_; }
+  /// Whether more than max_models are wanted.
+  bool is_cut() const { return count() > goal_.max_models; }
+  /// By size, then by score. Ties go to the least shrunk loss, and then to the lowest terms.
   std::vector<Entry> ranked() const;
 
  private:
@@ -65,12 +75,16 @@ class Incumbents {
 
   double tie(double score) const { return sizes_[0].penalty.tie(score); }
   void lower_cutoff(int size, double score);
+  void lower_all_cutoffs(double score);
+  Index count() const;
+  void sort_ties(std::vector<Entry>::iterator first, std::vector<Entry>::iterator end) const;
 
   Goal goal_;
   Monitor monitor_;
   std::mutex mutex_;
   std::vector<Size> sizes_;
   double best_score_ = infinity;
+  std::priority_queue<double> lowest_scores_;  // one more than max_models, to know if that cuts
   double bytes_ = 0;
 };
 

@@ -16,6 +16,11 @@ namespace beamstep::detail::exact {
 /// Work is counted in multiply-adds. The bookkeeping of one node costs about this many.
 constexpr double overhead_of_a_step = 1000;
 
+/// Of ColumnSpace::project(), from the block that it filled.
+inline double cost_of_projecting(const Matrix& block) {
+  return overhead_of_a_step + static_cast<double>(block.rows() * block.columns() * block.columns());
+}
+
 /// One thread's relaxation. A node takes well under a microsecond, so the tree is a template over
 /// the derived class, which has these members:
 ///
@@ -29,6 +34,8 @@ constexpr double overhead_of_a_step = 1000;
 ///     did strongest_term(node)       the free term to branch on fix_last(parent, child),
 ///     drop_last(node) offer_fixed(node)          offers the fixed terms alone, unless a bound
 ///     rules them out may_fit_perfectly(node), perfect_fit(node, size)      as of the last narrow()
+///     least_score(node)          a lower bound on the score of its subsets
+///     cost_of_a_model            roughly, over that of least squares
 ///
 /// Bounds only ever rule models out. What is compared and reported is the fit of offer_model(),
 /// which depends on the terms alone, so the path through the tree cannot change the answer.

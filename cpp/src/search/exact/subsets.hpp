@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "data/terms.hpp"
+#include "search/exact/column_space.hpp"
 
 namespace beamstep::detail::exact {
 
@@ -35,6 +35,15 @@ struct Subsets {
   /// How many more terms a wanted subset can take.
   int room() const { return most_size - size(); }
   bool has_wide_terms() const { return columns() > free_terms; }
+
+  /// How many ways there are to add up to that many free terms, none included.
+  double count_subsets(int most_added) const;
+
+  /// Sorts the free columns, and fills `block` as ColumnSpace::project() does for them. A term's
+  /// columns are made orthogonal, which finds those that are aliased within it and tightens its
+  /// bounds. Aliased columns leave the node, and `kept` gets the others' positions in the block.
+  Residual project_free(const ColumnSpace& space, const Monitor& monitor, Matrix& block,
+                        std::vector<int>& kept);
 
   /// Takes sizes off both ends of the range while they are ruled out. Returns whether any is left.
   template <class RuledOut>

@@ -1,4 +1,5 @@
-// What the constraints mean for a node: which terms can no longer join, and which must.
+// What the constraints, and exact dependence among terms, mean for a node: which terms can no
+// longer join, and which must.
 #pragma once
 
 #include <cstdint>
@@ -12,13 +13,16 @@ namespace beamstep::detail::exact {
 /// Holds one thread's scratch memory.
 class TermRules {
  public:
-  explicit TermRules(const ColumnSpace& space);
+  TermRules(const ColumnSpace& space, int n_best);
 
   /// Whether no node is ever affected.
-  bool empty() const { return parts_.empty(); }
+  bool empty() const {
+    return parts_.empty() && !space_.constraints().has_limits() && space_.dependent_sets().empty();
+  }
 
-  /// Returns whether the node may hold a model. The next two members then speak of this node.
-  bool examine(const Subsets& node);
+  /// Returns whether the node may hold a wanted model. The next two members then speak of this
+  /// node.
+  bool examine(const Subsets& node, bool ties_go_by_terms);
   /// The free terms that no model of the node holds.
   const std::vector<int>& barred() const { return barred_; }
   /// The free term to branch on in place of this one. A term's parts are decided before it.
@@ -28,11 +32,15 @@ class TermRules {
   enum class Role : std::uint8_t { absent, free, fixed };
 
   bool lacks_a_part(int term) const;
+  void bar(int term);
+  double count_equivalents();
 
   const ColumnSpace& space_;
+  int n_best_;
   std::vector<std::vector<int>> parts_;  // by term: all that it needs, however indirectly
   std::vector<Role> roles_;              // by term
   std::vector<int> barred_;
+  std::vector<int> held_;
 };
 
 }  // namespace beamstep::detail::exact

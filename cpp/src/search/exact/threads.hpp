@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "search/exact/methods.hpp"
+#include "search/exact/search.hpp"
 #include "search/exact/tree.hpp"
 
 namespace beamstep::detail::exact {
@@ -47,6 +47,8 @@ class NodeQueue {
     }
   }
 
+  std::vector<Node>& leftovers() { return spare_; }
+
  private:
   static constexpr std::chrono::milliseconds between_checks{5};  // for cancelling
 
@@ -57,10 +59,11 @@ class NodeQueue {
   std::atomic<int> waiting_{0};  // idle threads less spare nodes
 };
 
-/// The first search is already under way. Returns whether the tree was exhausted.
+/// The first search is already under way. Returns whether the tree was exhausted. If not, every
+/// node that remains is in one of the searches.
 template <class Search>
 bool explore_together(std::vector<Search>& searches, const Deadline& deadline,
-                      const Monitor& monitor) {
+                      const Monitor& monitor, const Monitor& progress) {
   NodeQueue<typename Search::Node> queue;
   monitor.parallel_for(count_of(searches), count_of(searches), [&](Index item, int) {
     Search& search = searches[item];
@@ -72,7 +75,7 @@ bool explore_together(std::vector<Search>& searches, const Deadline& deadline,
       }
       while (!search.is_idle() && !deadline.has_passed()) {
         monitor.check();
-        monitor.advance(search.explore(2 * work_between_checks));
+        progress.advance(search.explore(2 * work_between_checks));
         if (!queue.is_awaited()) continue;
         if (auto node = search.give_away()) queue.give(std::move(*node));
       }
@@ -80,6 +83,8 @@ bool explore_together(std::vector<Search>& searches, const Deadline& deadline,
       if (!search.is_idle()) return;
     }
   });
+  // A node that was given away as time ran out may have found no taker.
+  for (auto& node : queue.leftovers()) searches[0].set_aside(std::move(node));
   return std::all_of(searches.begin(), searches.end(),
                      [](auto& search) { return search.is_idle(); });
 }

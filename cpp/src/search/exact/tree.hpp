@@ -23,7 +23,7 @@ class alignas(64) TreeSearch {
       : space_(fitter.space()),
         incumbents_(incumbents),
         relaxation_(fitter, incumbents, monitor),
-        rules_(space_),
+        rules_(space_, incumbents.goal().n_best),
         stack_(incumbents.goal().max_size + 1) {}
 
   Relaxation& relaxation() { return relaxation_; }
@@ -38,7 +38,6 @@ class alignas(64) TreeSearch {
       }
     }
     root.most_size = incumbents_.goal().max_size;
-    relaxation_.offer_model({});
     relaxation_.rebuild(root);
     stack_[0] = std::move(root);
     depth_ = 1;
@@ -50,6 +49,9 @@ class alignas(64) TreeSearch {
     stack_[0] = std::move(node);
     depth_ = 1;
   }
+
+  /// Takes on a node that will not be explored, so that least_score() covers it.
+  void set_aside(Node node) { stack_.insert(stack_.begin() + depth_++, std::move(node)); }
 
   /// Gives up its largest node, unless that is its only one.
   std::optional<Node> give_away() {
@@ -70,14 +72,30 @@ class alignas(64) TreeSearch {
     return std::exchange(finished_share_, 0);
   }
 
+  /// No wanted model that this search has yet to meet scores lower.
+  double least_score() {
+    double least = infinity;
+    for (int level = 0; level < depth_; ++level) {
+      Node& node = stack_[level];
+      resume(node);
+      if (node.least_size <= node.most_size) least = std::min(least, relaxation_.least_score(node));
+    }
+    return least;
+  }
+
  private:
   /// Of a node with bounds, about this share of the work is in the subsets that hold its term.
   static constexpr double typical_share = 0.7;
 
-  void step() {
-    Node& node = stack_[depth_ - 1];
+  // Moves on from the subsets that have been dealt with.
+  void resume(Node& node) {
     if (node.last_width > 0) relaxation_.drop_last(node);
     node.least_size = std::max(node.least_size, node.size() + 1);
+  }
+
+  void step() {
+    Node& node = stack_[depth_ - 1];
+    resume(node);
     if (!obey_rules(node) || !relaxation_.narrow(node) || !trim_ties(node) ||
         relaxation_.offer_all(node)) {
       finished_share_ += node.share;
@@ -92,7 +110,7 @@ class alignas(64) TreeSearch {
   // Drops the terms that can no longer join. Returns whether the node may hold a model.
   bool obey_rules(Node& node) {
     if (rules_.empty()) return true;
-    if (!rules_.examine(node)) return false;
+    if (!rules_.examine(node, !Bounding::may_fit_perfectly(node))) return false;
     for (const int term : rules_.barred()) {
       node.move_last(term);
       relaxation_.drop_last(node);
@@ -101,11 +119,7 @@ class alignas(64) TreeSearch {
   }
 
   void branch(Node& parent) {
-    // Among perfect fits the lowest terms win, so they go first.
-    const auto by_term = [](const auto& a, const auto& b) { return a.term < b.term; };
-    const int term = parent.perfect
-                         ? std::min_element(parent.free.begin(), parent.free.end(), by_term)->term
-                         : relaxation_.strongest_term(parent);
+    const int term = relaxation_.strongest_term(parent);
     parent.move_last(rules_.empty() ? term : rules_.first_to_decide(term));
     Node& child = stack_[depth_++];
     relaxation_.fix_last(parent, child);
@@ -120,9 +134,10 @@ class alignas(64) TreeSearch {
   }
 
   // No bound can tell perfect fits apart, but the rule for ties can: no subset comes before a
-  // perfect fit of the node's lowest terms. Returns whether any size is left.
+  // perfect fit of the node's lowest terms, with the least shrunk loss that it allows. Returns
+  // whether any size is left.
   bool trim_ties(Node& node) {
-    if (!Bounding::may_fit_perfectly(node)) return true;
+    if (!Bounding::may_fit_perfectly(node) || incumbents_.goal().n_best == unlimited) return true;
     std::vector<int> lowest;
     for (const Subsets::Column& column : node.free) lowest.push_back(column.term);
     std::sort(lowest.begin(), lowest.end());

@@ -23,20 +23,32 @@ bool Bounds::narrow(LeastSquaresNode& node, Limits& limits) {
         [&](int size) { return bound(size - fixed) > limits(size, least_rank(node, size)); });
   };
 
-  // No subset fits better than all the terms together.
-  const double of_all = node.invertible ? -node.backward.corner() * node.unit : node.least_rss;
+  const double of_all = rss_of_all(node);
   if (!trim([&](int) { return of_all; })) return false;
   // With room for one term, trying each costs less than the second bound.
   if (!node.invertible || node.perfect || node.room() == 1) return true;
 
   const Separable separable = separable_bound(node);
-  terms_.sum_by_term(node, values_.column());
-  add_up_largest(node.free_terms, node.room());
   if (!trim([&](int added) { return (separable.rest - largest_[added]) * node.unit; })) {
     return false;
   }
   tune_theta(node, separable.gap, (node.least_size + node.most_size + 1) / 2 - fixed);
   return true;
+}
+
+std::vector<double> Bounds::by_size(LeastSquaresNode& node) {
+  terms_.count_columns(node, node.invertible);
+  std::vector<double> bounds(node.most_size - node.least_size + 1, rss_of_all(node));
+  if (!node.invertible || node.perfect) return bounds;
+  const double rest = separable_bound(node).rest;
+  int added = node.least_size - node.size();
+  for (double& bound : bounds) bound = std::max(bound, (rest - largest_[added++]) * node.unit);
+  return bounds;
+}
+
+// No subset fits better than all the terms together.
+double Bounds::rss_of_all(LeastSquaresNode& node) {
+  return node.invertible ? -node.backward.corner() * node.unit : node.least_rss;
 }
 
 // Split X'X = D + Q, with D the diagonal curvature and Q positive semidefinite. In the RSS of
@@ -45,7 +57,7 @@ bool Bounds::narrow(LeastSquaresNode& node, Limits& limits) {
 //
 //     RSS(fixed) - theta^2 (c'b - b'Db) - sum over S of (theta D b + (1 - theta) c)^2 / D.
 //
-// Any theta gives a bound. The summands go in values_.
+// Any theta gives a bound. The summands go in values_, and the sums of the largest in largest_.
 Bounds::Separable Bounds::separable_bound(LeastSquaresNode& node) {
   const double theta = node.theta;
   const int columns = node.columns();
@@ -63,6 +75,8 @@ Bounds::Separable Bounds::separable_bound(LeastSquaresNode& node) {
     store(values + i, blend * blend);
     squares = multiply_add(backward, backward, squares);
   }
+  terms_.sum_by_term(node, values);
+  add_up_largest(node.free_terms, node.room());
   const double of_fixed = node.forward.corner();
   const double gap = of_fixed + node.backward.corner() - sum(squares);
   return {of_fixed - theta * theta * gap - (theta < 1 ? node.mismatch : 0), gap};
@@ -124,6 +138,10 @@ void Bounds::add_up_largest(int terms, int count) {
 }
 
 int Bounds::strongest_term(LeastSquaresNode& node) {
+  if (node.perfect) {  // the lowest terms win ties
+    const auto by_term = [](const auto& a, const auto& b) { return a.term < b.term; };
+    return std::min_element(node.free.begin(), node.free.end(), by_term)->term;
+  }
   // Without the cost of dropping a column, take the gain from fixing it.
   Bordered& side = node.invertible ? node.backward : node.forward;
   const int columns = node.columns();

@@ -21,6 +21,10 @@ class Bounds {
     return terms_.least_rank(node, size);
   }
 
+  /// A lower bound on the RSS for each size in the range, from the least. It serves least_rank()
+  /// too.
+  std::vector<double> by_size(LeastSquaresNode& node);
+
   /// The free term whose loss would cost most, so that the subsets without it are soon pruned.
   int strongest_term(LeastSquaresNode& node);
 
@@ -30,6 +34,7 @@ class Bounds {
     double gap;   ///< c'b - b'Db
   };
 
+  static double rss_of_all(LeastSquaresNode& node);
   Separable separable_bound(LeastSquaresNode& node);
   void tune_theta(LeastSquaresNode& node, double gap, int added);
   void add_up_largest(int terms, int count);

@@ -16,8 +16,6 @@ constexpr double margin = 1e-11;
 // A column is dependent when the others leave less than this of its squares. It is above
 // least_accurate_pivot, so that no pivot of an invertible node loses its digits.
 constexpr double least_independence = 2 * least_accurate_pivot;
-// Bounds cost the cube of the columns.
-constexpr int most_bounded_columns = 600;
 
 // The upper triangle of columns' columns.
 Matrix products_of(Columns columns, Index rows, const Monitor& monitor) {
@@ -44,43 +42,23 @@ void fill(Bordered& to, const Matrix& upper, int size, const Monitor& monitor) {
 }
 
 // Returns the free columns and then the response, each less what the fixed terms explain and
-// scaled to norm 1. A term's columns are made orthogonal, which finds those that are aliased within
-// it and tightens its bounds. Aliased columns leave the node.
+// scaled to norm 1.
 Matrix project_free_columns(LeastSquaresNode& node, const LeastSquaresFitter& fitter,
                             const Monitor& monitor) {
-  std::sort(node.free.begin(), node.free.end(), [](const auto& a, const auto& b) {
-    return std::pair(a.term, a.column) < std::pair(b.term, b.column);
-  });
-  std::vector<int> columns;
-  for (const Subsets::Column& free : node.free) columns.push_back(free.column);
   Matrix block;
-  const Residual residual = fitter.space().project(node.fixed, columns, monitor, block);
-  // A fixed term that adds no rank spoils every subset.
-  if (residual.rank < fitter.space().starting_rank() + node.size()) node.most_size = -1;
-  node.rank = residual.rank;
+  std::vector<int> kept;
+  const Residual residual = node.project_free(fitter.space(), monitor, block, kept);
   node.perfect = residual.squares <= fitter.likelihood().floor();
   node.unit = std::max(residual.squares, fitter.likelihood().floor());
 
-  const std::vector<Subsets::Column> all = std::exchange(node.free, {});
-  const int first = static_cast<int>(block.columns()) - 1 - count_of(all);
-  std::vector<std::pair<Index, double>> kept;  // positions in the block, and their scales
-  node.free_terms = 0;
-  for (int j = 0, term_end = 0; j < count_of(all); ++j) {
-    while (term_end < count_of(all) && all[term_end].term == all[j].term) ++term_end;
-    const double squares = squares_of(block, first + j);
-    if (fitter.space().is_aliased(all[j].column, squares)) continue;
-    project_out(block, first + j, first + term_end, 0, monitor);
-    if (node.free.empty() || node.free.back().term != all[j].term) ++node.free_terms;
-    node.free.push_back({all[j].column, all[j].term, false});
-    kept.emplace_back(first + j, 1 / std::sqrt(squares));
-  }
-  kept.emplace_back(block.columns() - 1, node.perfect ? 0 : 1 / std::sqrt(node.unit));
-  node.most_size = std::min(node.most_size, node.size() + node.free_terms);
-
+  kept.push_back(static_cast<int>(block.columns()) - 1);
   Matrix scaled(block.rows(), count_of(kept));
   for (int j = 0; j < count_of(kept); ++j) {
-    const double* from = block.column(kept[j].first);
-    combine(nullptr, {&from, 1}, &kept[j].second, padded(block.rows()), scaled.column(j));
+    const double* from = block.column(kept[j]);
+    const bool is_response = j == node.columns();
+    const double scale =
+        is_response && node.perfect ? 0 : 1 / std::sqrt(squares_of(block, kept[j]));
+    combine(nullptr, {&from, 1}, &scale, padded(block.rows()), scaled.column(j));
   }
   return scaled;
 }
@@ -180,13 +158,8 @@ bool deserves_bounds(const LeastSquaresNode& node, const LeastSquaresFitter& fit
   // With as many columns as rows, all of them together fit exactly, which bounds nothing.
   if (node.columns() + node.rank >= fitter.space().rows()) return false;
   // Without bounds, the tree has a node for each way to fill all but two places.
-  double ways = 1;
-  double nodes = 1;
-  for (int taken = 0; taken < std::min(node.room() - 2, node.free_terms); ++taken) {
-    ways *= (node.free_terms - taken) / (taken + 1.0);
-    nodes += ways;
-  }
-  return nodes * cost_of_branching(node.columns()) > cost_of_rebuilding(node, fitter);
+  return node.count_subsets(node.room() - 2) * cost_of_branching(node.columns()) >
+         cost_of_rebuilding(node, fitter);
 }
 
 void rebuild(LeastSquaresNode& node, const LeastSquaresFitter& fitter, const Monitor& monitor) {

@@ -31,11 +31,26 @@ LeastSquaresRelaxation::LeastSquaresRelaxation(const Fitter& fitter, Incumbents&
 
 void LeastSquaresRelaxation::offer_model(const std::vector<int>& terms) {
   monitor_.check();
-  if (const std::optional<Fit> fit = fitter_.fit(terms, monitor_, block_)) {
-    incumbents_.offer(terms, *fit);
+  const std::optional<Fit> fit = fitter_.fit(terms, monitor_, block_);
+  work_ += cost_of_projecting(block_);
+  if (!fit) return;
+  const Constraints& constraints = fitter_.space().constraints();
+  if (constraints.is_signed(terms)) {
+    work_ += 4 * cost_of_projecting(block_);
+    if (!constraints.signs_hold(fitter_.coefficients(terms, monitor_))) return;
   }
-  work_ +=
-      overhead_of_a_step + static_cast<double>(block_.rows() * block_.columns() * block_.columns());
+  incumbents_.offer(terms, *fit);
+}
+
+double LeastSquaresRelaxation::least_score(Node& node) {
+  double least = infinity;
+  int size = node.least_size;
+  for (const double squares : bounds_.by_size(node)) {
+    least = std::min(least, fitter_.likelihood().minus_two_log_likelihood(squares) +
+                                incumbents_.penalty(size, bounds_.least_rank(node, size)));
+    ++size;
+  }
+  return least;
 }
 
 void LeastSquaresRelaxation::rebuild(Node& node) {

@@ -13,6 +13,7 @@ class LeastSquaresRelaxation final : public Relaxation {
  public:
   using Fitter = LeastSquaresFitter;
   using Node = LeastSquaresNode;
+  static constexpr double cost_of_a_model = 1;
 
   LeastSquaresRelaxation(const Fitter& fitter, Incumbents& incumbents, const Monitor& monitor);
 
@@ -33,6 +34,7 @@ class LeastSquaresRelaxation final : public Relaxation {
   Fit perfect_fit(const Node& node, int size) const {
     return fitter_.fit_with({bounds_.least_rank(node, size), 0});
   }
+  double least_score(Node& node);
 
  private:
   bool drop_aliased_columns(Node& node);

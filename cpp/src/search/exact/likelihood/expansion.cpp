@@ -1,0 +1,220 @@
+#include "search/exact/likelihood/expansion.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "linear/triangle.hpp"
+#include "problem/factor.hpp"
+
+namespace beamstep::detail::exact {
+namespace {
+
+// With orthogonal columns, forming H and a few hundred eliminations leave the score equations
+// unsolved by less than this share of their terms. Dependence divides it by the pivot ratio.
+constexpr double equation_rounding = 1e-13;
+
+}  // namespace
+
+Expansion::Expansion(const LikelihoodFitter& fitter, const Iterate& centre, Span<int> spare,
+                     Newton& newton)
+    : likelihood_(fitter.likelihood()), columns_(centre.columns) {
+  append(columns_, spare);
+  fitter.design().pointers(columns_, design_);
+  if (likelihood_.has_intercept()) columns_.insert(columns_.begin(), -1);
+  slot_of_column_.resize(fitter.space().columns());
+  for (int slot = 0; slot < slots(); ++slot) {
+    if (columns_[slot] >= 0) slot_of_column_[columns_[slot]] = slot;
+  }
+  const int unknowns = slots() * predictors();
+  std::vector<double> coefficients = centre.coefficients;
+  coefficients.resize(unknowns);
+  point_.evaluation.dispersion = {centre.dispersion};
+  newton.locate(design_, coefficients, point_);
+  newton.form(design_, point_.evaluation, equations_);
+  mirror_upper(equations_.upper);
+
+  pull_.resize(unknowns);
+  for (int j = 0; j < unknowns; ++j) {
+    for (int i = 0; i < unknowns; ++i) pull_[j] += information(i, j) * coefficients[i];
+    gradient_at_centre_ += equations_.gradient[j] * coefficients[j];
+    curvature_at_centre_ += pull_[j] * coefficients[j];
+  }
+  for (int k = 0; k < predictors(); ++k) {
+    double* linear = point_.linear.column(k);
+    std::transform(linear, linear + likelihood_.length(), linear, std::negate());
+  }
+}
+
+double Expansion::factor(Span<int> slots, int known, Matrix& upper) const {
+  const int width = predictors();
+  for (int j = known * width; j < slots.size() * width; ++j) {
+    const double* from = equations_.upper.column(slots[j / width] * width + j % width);
+    double* to = upper.column(j);
+    for (int position = 0; position <= j / width; ++position) {
+      for (int k = 0; k < width; ++k) *to++ = from[slots[position] * width + k];
+    }
+  }
+  double pivot_ratio = cholesky(upper, known * width, slots.size() * width);
+  for (int j = known * width; j < slots.size() * width; ++j) {
+    if (upper(j, j) == 0) pivot_ratio = 0;
+  }
+  return pivot_ratio;
+}
+
+// Q(b) = L(a) + g'a + a'Ha / 2 - (g + Ha)'b + b'Hb / 2.
+double Expansion::minimise(Span<int> slots, const Matrix& upper,
+                           std::vector<double>& coefficients) const {
+  coefficients.clear();
+  for (const int slot : slots) {
+    for (int j = slot * predictors(); j < (slot + 1) * predictors(); ++j) {
+      coefficients.push_back(equations_.gradient[j] + pull_[j]);
+    }
+  }
+  solve_transposed(upper, count_of(coefficients), coefficients.data());
+  double explained = 0;
+  for (const double value : coefficients) explained += value * value;
+  solve(upper, count_of(coefficients), coefficients.data());
+  return point_.evaluation.loss + gradient_at_centre_ + (curvature_at_centre_ - explained) / 2;
+}
+
+double Expansion::prove(Span<int> slots, const double* coefficients, double value,
+                        double pivot_ratio, Buffers& buffers) const {
+  if (!likelihood_.bound()) return -infinity;
+  const int width = predictors();
+  double gradient_by_step = -gradient_at_centre_;
+  double pull_by_step = -curvature_at_centre_;
+  buffers.design.resize(slots.size());
+  for (int position = 0; position < slots.size(); ++position) {
+    buffers.design[position] = design_[slots[position]];
+    for (int k = 0; k < width; ++k) {
+      const int unknown = slots[position] * width + k;
+      gradient_by_step += equations_.gradient[unknown] * coefficients[position * width + k];
+      pull_by_step += pull_[unknown] * coefficients[position * width + k];
+    }
+  }
+  buffers.change.reshape(likelihood_.rows(), width);
+  for (int k = 0; k < width; ++k) {
+    combine(point_.linear.column(k), buffers.design, coefficients + k, likelihood_.length(),
+            buffers.change.column(k), width);
+  }
+  const double loss = point_.evaluation.loss;
+  const double rounding = equation_rounding / pivot_ratio * (curvature_at_centre_ + loss);
+  const double decrement = 2 * (value - loss + gradient_by_step + rounding);  // (b - a)'H(b - a)
+  const double gap = likelihood_.bound()->gain(point_.evaluation, buffers.change, decrement);
+  if (!(gap < infinity)) return -infinity;
+  return safe_bound(likelihood_, loss + gradient_at_centre_ - pull_by_step, gap) - rounding;
+}
+
+void QuadraticFit::assign(std::shared_ptr<const Expansion> expansion, int independent,
+                          const Monitor& monitor) {
+  expansion_ = std::move(expansion);
+  basis_ = sequence(0, independent);
+  spare_ = sequence(independent, expansion_->slots());
+  invert(monitor);
+}
+
+void QuadraticFit::assign(QuadraticFit& other) {
+  expansion_ = other.expansion_;
+  if (!expansion_) return;
+  basis_ = other.basis_;
+  spare_ = other.spare_;
+  inverse_.assign(other.inverse_, count_of(basis_) * expansion_->predictors());
+  pivot_ratio_ = other.pivot_ratio_;
+}
+
+void QuadraticFit::invert(const Monitor& monitor) {
+  const int width = expansion_->predictors();
+  const int size = count_of(basis_) * width;
+  Matrix upper(size, size);
+  if (!(expansion_->factor(basis_, 0, upper) > least_sound_pivot_ratio)) return clear();
+  std::vector<double> coefficients;
+  const double least = expansion_->minimise(basis_, upper, coefficients);
+  const Matrix inverse = inverse_of_products(upper, size, monitor);
+  inverse_.resize(size);
+  inverse_.corner() = -2 * least;
+  pivot_ratio_ = 1;
+  for (int j = 0; j < size; ++j) {
+    std::copy_n(inverse.column(j), j, inverse_.column(j));
+    inverse_.diagonal()[j] = inverse(j, j);
+    inverse_.border()[j] = coefficients[j];
+    const int unknown = basis_[j / width] * width + j % width;
+    pivot_ratio_ =
+        std::min(pivot_ratio_, 1 / (inverse(j, j) * expansion_->information(unknown, unknown)));
+  }
+  if (!(pivot_ratio_ > least_sound_pivot_ratio)) clear();
+}
+
+bool QuadraticFit::drop(int column, const Monitor& monitor) {
+  const int slot = expansion_->slot_of(column);
+  const auto found = std::find(basis_.begin(), basis_.end(), slot);
+  if (found == basis_.end()) {
+    spare_.erase(std::find(spare_.begin(), spare_.end(), slot));
+    return false;
+  }
+  const int width = expansion_->predictors();
+  const auto position = static_cast<int>(found - basis_.begin());
+  const int last = count_of(basis_) - 1;
+  std::swap(*found, basis_.back());
+  for (int k = 0; position < last && k < width; ++k) {
+    inverse_.exchange(position * width + k, last * width + k);
+  }
+  if (const int spare = replacement_for_last(); spare >= 0) {
+    basis_.back() = spare_[spare];
+    spare_.erase(spare_.begin() + spare);
+    invert(monitor);
+    return true;
+  }
+  basis_.pop_back();
+  for (int k = 0; k < width; ++k) inverse_.eliminate_last();
+  return false;
+}
+
+// The spare column that leans most on the last of the basis, or -1 if none does. A spare column s
+// is the combination H^-1 H[., s] of the basis.
+int QuadraticFit::replacement_for_last() {
+  if (spare_.empty()) return -1;
+  const int width = expansion_->predictors();
+  const int last = count_of(basis_) * width - 1;
+  const int own = basis_.back() * width + width - 1;
+  const double* row = inverse_.column(last);
+  int best = -1;
+  double largest = aliasing_tolerance;
+  for (int spare = 0; spare < count_of(spare_); ++spare) {
+    const int other = spare_[spare] * width + width - 1;
+    double slope = inverse_.diagonal()[last] * expansion_->information(own, other);
+    for (int i = 0; i < last; ++i) {
+      slope += row[i] * expansion_->information(basis_[i / width] * width + i % width, other);
+    }
+    const double share = std::abs(slope) * std::sqrt(expansion_->information(own, own) /
+                                                     expansion_->information(other, other));
+    if (share <= largest) continue;
+    largest = share;
+    best = spare;
+  }
+  return best;
+}
+
+// The intercept and the starting model are never dropped, so they still lead the basis.
+void QuadraticFit::copy_to(Iterate& iterate) {
+  iterate.columns.clear();
+  for (const int slot : basis_) {
+    if (const int column = expansion_->column_in(slot); column >= 0)
+      iterate.columns.push_back(column);
+  }
+  iterate.coefficients.assign(coefficients(),
+                              coefficients() + basis_.size() * expansion_->predictors());
+  iterate.dispersion = expansion_->dispersion();
+}
+
+void QuadraticFit::costs_of_dropping(std::vector<double>& costs) {
+  costs.assign(expansion_->slots(), 0.0);
+  const double* slopes = inverse_.border();
+  const double* variances = inverse_.diagonal();
+  const int width = expansion_->predictors();
+  for (const int slot : basis_) {
+    for (int k = 0; k < width; ++k, ++slopes) costs[slot] += 0.5 * *slopes * *slopes / *variances++;
+  }
+}
+
+}  // namespace beamstep::detail::exact
