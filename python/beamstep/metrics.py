@@ -1,6 +1,8 @@
 """How well predictions match a response. Arrays in, numbers out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,13 +10,28 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Observed:
-    """An encoded response: classes are 0, 1, ..., and Cox's `y` is the time."""
+    """All that a row holds beside its columns, under the names of the core's `Response`.
+
+    A design, its folds and a result's training rows carry whatever fields are declared here.
+    Classes are 0, 1, ..., and Cox's `y` is the time.
+    """
 
     y: Floats
     event: Floats | None = None
     weights: Floats | None = None
+    offset: Floats | None = None
+
+    def vectors(self, change: Callable[[Any], Any] = lambda values: values) -> dict[str, Any]:
+        """The fields that were given, by name, each after `change`."""
+        own = vars(self)
+        given = (name for name in Observed.__dataclass_fields__ if own[name] is not None)
+        return {name: change(own[name]) for name in given}
+
+    def take(self, rows: Any) -> "Observed":
+        """Some rows, given as positions or as a mask."""
+        return Observed(**self.vectors(lambda values: values[rows]))
 
     @property
     def row_weights(self) -> Floats:

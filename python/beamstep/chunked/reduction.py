@@ -85,9 +85,9 @@ def prepare_any(
 
     totals = source.reduce(partial(_summarise, reader, schema), _add, execution, "Reading")
     return ChunkedDesign(
-        schema,
-        np.empty((0, len(schema.column_names))),
-        np.empty(0),
+        schema=schema,
+        x=np.empty((0, len(schema.column_names))),
+        y=np.empty(0),
         summary=_informative(totals, schema),
         n_dropped=totals.n_dropped,
         source=source,

@@ -53,7 +53,7 @@ class Reader:
 
 def encoded_parts(sample: Sample, schema: Schema) -> Iterator[Design]:
     rows, vectors = sample.rows, sample.vectors
-    y, _ = code_response([vectors["y"]], schema.family, None, rows)
+    y = code_response([vectors["y"]], schema.family, None, rows)["y"]
     weights = check_weights(vectors["weights"], rows) if "weights" in vectors else None
     offset = finite_numbers(vectors["offset"], "offset", rows) if "offset" in vectors else None
     # A table with names is matched by them, so the excluded columns may be absent.
@@ -64,9 +64,9 @@ def encoded_parts(sample: Sample, schema: Schema) -> Iterator[Design]:
         part = slice(start, start + step)
         own = table if step >= len(rows) else table.take(np.arange(len(rows))[part])
         yield Design(
-            schema,
-            encoder.encode(own),
-            y[part],
+            schema=schema,
+            x=encoder.encode(own),
+            y=y[part],
             weights=None if weights is None else weights[part],
             offset=None if offset is None else offset[part],
             kept_rows=rows[part],

@@ -20,6 +20,7 @@ from beamstep.inputs.response import code_response, finite_numbers, split_respon
 from beamstep.inputs.rows import check_finite, check_weights, read_per_row
 from beamstep.inputs.tables import Floats, Rows, Table, as_table, per_row, row_labels
 from beamstep.inputs.variables import Levels, find_missing
+from beamstep.metrics import Observed
 
 _FILL = "Fill them, or remove those rows."
 
@@ -186,14 +187,21 @@ class Schema:
         else:
             raise TypeError(f"Pass y, or rows that have the column {listing(self.response_names)}.")
         parts = [read_per_row(part, "y", table, index) for part in given]
-        response, event = code_response(parts, self.family, self.classes, rows)
+        response = code_response(parts, self.family, self.classes, rows)
         matrix, total = self.encode(replace(table, index=index), offset, columns)
         if weights is not None:
             weights = check_weights(read_per_row(weights, "weights", table, index), rows)
             if not weights.any():
                 raise ValueError("All weights are zero. A held-out row needs a positive weight.")
         return Design(
-            self, matrix, response, event, weights, total, None, rows, 0, len(rows), index
+            **response,
+            weights=weights,
+            offset=total,
+            schema=self,
+            x=matrix,
+            kept_rows=rows,
+            n_given=len(rows),
+            index=index,
         )
 
     def to_json(self) -> str:
@@ -260,8 +268,8 @@ def _with_columns_of(dependencies: Iterable[Dependency], columns: Rows) -> Rows:
     )
 
 
-@dataclass(frozen=True, eq=False)
-class Design:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Design(Observed):
     """The rows of a problem. It may borrow the user's arrays, so a result copies what it keeps.
 
     Rows of weight 0, and rows dropped for missing values, are not among them.
@@ -270,10 +278,6 @@ class Design:
 
     schema: Schema
     x: Floats
-    y: Floats
-    event: Floats | None = None
-    weights: Floats | None = None
-    offset: Floats | None = None
     summary: _core.Summary | None = None
     # Each row's position in the user's data.
     kept_rows: Rows = field(default_factory=lambda: np.arange(0))
@@ -288,14 +292,10 @@ class Design:
 
     def core(self) -> _core.Data:
         schema = self.schema
-        has_rows = self.summary is None
+        rows = {"x": self.x, **self.vectors()} if self.summary is None else {}
         return _core.Data(
             family=schema.family,
-            x=self.x if has_rows else None,
-            y=self.y if has_rows else None,
-            event=self.event,
-            weights=self.weights,
-            offset=self.offset,
+            **rows,
             summary=self.summary,
             term_of_column=schema.term_of_column,
             forced=schema.forced,
@@ -361,15 +361,8 @@ class Design:
     def take_rows(self, rows: ArrayLike) -> "Design":
         """The same problem on some rows, given as positions in this design or as a mask."""
         chosen = np.asarray(rows)
-        return replace(
-            self,
-            x=self.x[chosen],
-            y=self.y[chosen],
-            event=None if self.event is None else self.event[chosen],
-            weights=None if self.weights is None else self.weights[chosen],
-            offset=None if self.offset is None else self.offset[chosen],
-            kept_rows=self.kept_rows[chosen],
-        )
+        vectors = self.take(chosen).vectors()
+        return replace(self, x=self.x[chosen], kept_rows=self.kept_rows[chosen], **vectors)
 
     def align(self, values: Any, name: str) -> NDArray[Any]:
         """Return a per-row argument's values for the rows of this design."""

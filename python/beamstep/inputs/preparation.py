@@ -24,6 +24,7 @@ from beamstep.inputs.sample import Sample
 from beamstep.inputs.tables import Floats, Mask, Rows, Table, as_table, check_unique, row_labels
 from beamstep.inputs.terms import Terms, arrange_terms
 from beamstep.inputs.variables import Levels, find_missing, has_missing
+from beamstep.metrics import Observed
 
 
 class DataOptions(TypedDict, total=False):
@@ -79,12 +80,22 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
     if offset is not None and FAMILIES[family].predictor_per_class:
         raise ValueError(f"family={family!r} takes no offset. Leave it out.")
     classes = learn_classes(parts[0], family)
-    response, event = code_response(parts, family, classes, rows)
-    check_informative(response, event, offset, family)
+    observed = Observed(
+        **code_response(parts, family, classes, rows), weights=weights, offset=offset
+    )
+    check_informative(observed, family)
 
     schema = make_schema(family, encoder, terms, classes, response_names, given.get("offset"))
-    counts, owns_x = (sample.n_dropped, len(table)), x is not table.values and x.base is None
-    design = Design(schema, x, response, event, weights, offset, None, rows, *counts, index, owns_x)
+    design = Design(
+        **observed.vectors(),
+        schema=schema,
+        x=x,
+        kept_rows=rows,
+        n_dropped=sample.n_dropped,
+        n_given=len(table),
+        index=index,
+        owns_x=x is not table.values and x.base is None,
+    )
     # What is known before any search holds for every method, the penalised ones too.
     for source, examples in cells:
         term = int(terms.of_source[source])

@@ -12,6 +12,7 @@ from beamstep.inputs.arguments import listing
 from beamstep.inputs.lazy import is_pandas
 from beamstep.inputs.tables import Floats, Mask, Rows
 from beamstep.inputs.variables import Levels, all_finite, as_numbers, distinct, level_codes
+from beamstep.metrics import Observed
 
 MAX_CLASSES = 100
 
@@ -81,11 +82,11 @@ def finite_numbers(values: Any, name: str, rows: Rows) -> Floats:
 
 def code_response(
     parts: Sequence[Any], family: str, classes: Levels | None, rows: Rows
-) -> tuple[Floats, Floats | None]:
-    """Return y and, for cox, the event indicator."""
+) -> dict[str, Any]:
+    """Return the fields of `Observed` that the response gives."""
     if classes is not None:
         codes = level_codes(parts[0], classes, "y", "class")
-        return finite_numbers(np.where(codes < 0, np.nan, codes), "y", rows), None
+        return {"y": finite_numbers(np.where(codes < 0, np.nan, codes), "y", rows)}
     try:
         y = finite_numbers(parts[0], "y", rows)
     except TypeError as error:
@@ -95,17 +96,18 @@ def code_response(
         event = finite_numbers(parts[1], "The event (y's second column)", rows)
         refuse_rows(y < 0, y, "The time (y's first column) must not be negative", rows)
     if FAMILIES[family].least_squares or len(y) == 0:
-        return y, event
+        return {"y": y, "event": event}
     try:
         y = _core.checked_response(_core.Data(family=family, y=y, event=event))
     except ValueError as error:
         cause = re.sub(r"(?<=row )\d+", lambda row: str(rows[int(row[0])]), str(error))
         raise ValueError(f"For family={family!r}, {cause}.") from None
-    return y, None if event is None else np.rint(event)
+    return {"y": y, "event": None if event is None else np.rint(event)}
 
 
-def check_informative(y: Floats, event: Floats | None, offset: Floats | None, family: str) -> None:
+def check_informative(observed: Observed, family: str) -> None:
     """Refuse a training response that no term could explain."""
+    y, event, offset = observed.y, observed.event, observed.offset
     if FAMILIES[family].least_squares:
         explained = y if offset is None else y - offset
         if explained.argmin() == explained.argmax():  # each gives the first of equals

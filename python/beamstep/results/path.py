@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from beamstep import _core, metrics
+from beamstep import _core
 from beamstep.execution import require_memory
 from beamstep.inputs import Design, Schema
 from beamstep.inputs.arguments import check_flag
@@ -151,14 +151,13 @@ class Path(Result):
         family = self.schema.traits
         if held_out.weights is not None:
             held_out = held_out.take_rows(held_out.weights > 0)
-        observed = metrics.Observed(held_out.y, held_out.event, held_out.weights)
         x = held_out.x[:, self.columns]
         if family.is_survival:
             risks = (self._means(row, x, held_out.offset) for row in range(len(self)))
-            errors = [family.loss(observed, risk) for risk in risks]
+            errors = [family.loss(held_out, risk) for risk in risks]
             return np.array(errors), np.full(len(self), np.nan)
 
-        shares = observed.row_weights / observed.row_weights.sum()
+        shares = held_out.row_weights / held_out.row_weights.sum()
         means, squares = np.empty(len(self)), np.empty(len(self))
         step = max(1, _PREDICTIONS_AT_ONCE // len(x))
         for start in range(0, len(self), step):

@@ -191,8 +191,7 @@ class Predictor(Result):
         mixture = self.mixture
         if X is not None:
             new = mixture.schema.held_out(X, y, offset, weights, mixture.columns)
-            observed = metrics.Observed(new.y, new.event, new.weights)
-            rows = Rows(new.x, new.offset, observed)
+            rows = Rows(new.x, new)
         elif y is None and weights is None and offset is None:
             rows = training_rows(self._training, mixture.columns)
         else:

@@ -23,10 +23,7 @@ class Training(Frozen):
 
     columns: Integers
     x: Floats
-    y: Floats
-    event: Floats | None
-    weights: Floats | None
-    offset: Floats | None
+    observed: Observed
     summary: _core.Summary | None
     execution: Execution
 
@@ -43,8 +40,9 @@ class Training(Frozen):
             is_used[list(used)] = True
             columns = is_used[schema.term_of_column].nonzero()[0]
             x = _take_columns(design.x, columns)
-        event, weights, offset = map(_copy, (design.event, design.weights, design.offset))
-        return cls(columns, x, design.y.copy(), event, weights, offset, design.summary, execution)
+        return cls(
+            columns, x, Observed(**design.vectors(_read_only_copy)), design.summary, execution
+        )
 
     @property
     def holds_rows(self) -> bool:
@@ -53,13 +51,10 @@ class Training(Frozen):
     def fit_each(self, schema: Schema, term_sets: Sequence[Integers]) -> "list[_core.Fit]":
         """Fit each set of terms. Terms and columns are numbered as in the whole design."""
         kept, renumbered = np.unique(schema.term_of_column[self.columns], return_inverse=True)
+        rows = {"x": self.x, **self.observed.vectors()} if self.summary is None else {}
         data = _core.Data(
             family=schema.family,
-            x=self.x if self.summary is None else None,
-            y=self.y if self.summary is None else None,
-            event=self.event,
-            weights=self.weights,
-            offset=self.offset,
+            **rows,
             summary=self.summary,
             term_of_column=renumbered,
             forced=np.searchsorted(kept, schema.forced).tolist(),
@@ -83,7 +78,7 @@ class Borrowed(Training):
 
     @classmethod
     def of(cls, design: Design) -> Self:
-        rows = design.x, design.y, design.event, design.weights, design.offset
+        rows = design.x, Observed(**design.vectors())
         return cls(np.arange(len(design.schema.column_names)), *rows, design.summary, _QUIETLY)
 
     def __post_init__(self) -> None:
@@ -98,8 +93,11 @@ class Rows:
     """Encoded rows to predict and to compare with: `x` has just the columns of a predictor."""
 
     x: Floats
-    offset: Floats | None
     observed: Observed
+
+    @property
+    def offset(self) -> Floats | None:
+        return self.observed.offset
 
 
 def training_rows(training: Training | None, columns: Integers) -> Rows:
@@ -111,11 +109,13 @@ def training_rows(training: Training | None, columns: Integers) -> Rows:
             "takes them, or run the analysis again in memory."
         )
     x = _take_columns(training.x, np.searchsorted(training.columns, columns))
-    return Rows(x, training.offset, Observed(training.y, training.event, training.weights))
+    return Rows(x, training.observed)
 
 
-def _copy(values: Floats | None) -> Floats | None:
-    return None if values is None else values.copy()
+def _read_only_copy(values: Floats) -> Floats:
+    copy = values.copy()
+    copy.setflags(write=False)
+    return copy
 
 
 def _take_columns(x: Floats, columns: Integers) -> Floats:

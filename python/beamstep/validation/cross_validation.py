@@ -12,7 +12,6 @@ from beamstep.inputs.arguments import RandomState, check_flag, check_keywords, s
 from beamstep.inputs.draws import private
 from beamstep.methods.base import Method
 from beamstep.methods.glossary import documented
-from beamstep.metrics import Observed
 from beamstep.results.base import Floats
 from beamstep.results.path import Candidate, Path
 from beamstep.results.pooled import PooledBeam, PooledModel
@@ -145,9 +144,9 @@ def _judge_fold(shared: tuple[Design, Method[Any]], split: Split, execution: Exe
             return candidates.residuals(held_out, control)
     if isinstance(candidates, Path):
         return candidates.losses(held_out)[0]
-    mixture, observed = candidates.mixture, Observed(held_out.y, held_out.event, held_out.weights)
+    mixture = candidates.mixture
     predicted = mixture.means(held_out.x[:, mixture.columns], held_out.offset)
-    return np.array([design.schema.traits.loss(observed, predicted, mixture.theta)])
+    return np.array([design.schema.traits.loss(held_out, predicted, mixture.theta)])
 
 
 def _mean_over_folds(
