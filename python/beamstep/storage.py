@@ -51,7 +51,8 @@ def save(result: Result, path: str | os.PathLike[str]) -> None:
         path: The file. It appears whole or not at all.
 
     Raises:
-        ValueError: If the result's formula uses a function that saved files may not name.
+        ValueError: If the result's formula uses a function that saved files may not name, or
+            if `path` is a file of another kind.
     """
     if not isinstance(result, Result):
         raise TypeError(
@@ -66,7 +67,7 @@ def save(result: Result, path: str | os.PathLike[str]) -> None:
         "written_by": beamstep.__version__,
         "records": writer.records,
     }
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with replacing(path, "save") as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr("result.json", json.dumps(manifest, allow_nan=False))
         archive.writestr("arrays.bin", writer.arrays)
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import warnings
 import zipfile
 from functools import cache
@@ -66,9 +67,19 @@ def edit(value, random):
     return f"{key}: {before[:60]}"
 
 
+def read_parts(path):
+    with zipfile.ZipFile(path) as archive:
+        return json.loads(archive.read("result.json")), archive.read("arrays.bin")
+
+
+def write_parts(path, manifest, arrays):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("result.json", json.dumps(manifest))
+        archive.writestr("arrays.bin", arrays)
+
+
 def write_edited(source, target, random):
-    with zipfile.ZipFile(source) as archive:
-        manifest, arrays = json.loads(archive.read("result.json")), archive.read("arrays.bin")
+    manifest, arrays = read_parts(source)
     choice = random.random()
     if choice < 0.2:
         at = 4 * random.integers(len(arrays) // 4)
@@ -81,9 +92,7 @@ def write_edited(source, target, random):
         record["json"] = json.dumps(schema)
     else:
         what = edit(manifest, random)
-    with zipfile.ZipFile(target, "w") as archive:
-        archive.writestr("result.json", json.dumps(manifest))
-        archive.writestr("arrays.bin", arrays)
+    write_parts(target, manifest, arrays)
     return what
 
 
@@ -91,16 +100,22 @@ def write_edited(source, target, random):
 def test_an_edited_file_is_refused_or_works(name, tmp_path):
     result, X, y = example(name)
     result.save(tmp_path / "saved")
-    failures = []
+    manifest, arrays = read_parts(tmp_path / "saved")
+    write_parts(tmp_path / "edited", manifest | {"written_by": "x"}, arrays)
+    assert str(bs.load(tmp_path / "edited")) == str(bs.load(tmp_path / "saved"))  # a harmless edit
+    failures, worked = [], 0
     for seed in range(EDITS):
         what = write_edited(tmp_path / "saved", tmp_path / "edited", np.random.default_rng(seed))
         with warnings.catch_warnings(action="ignore"):
             try:
                 loaded = bs.load(tmp_path / "edited")
-            except ValueError:
+            except ValueError as error:
+                assert re.search("is damaged|Upgrade beamstep", str(error)), what
                 continue
             try:
                 values_of(loaded, X, y, [])
+                worked += 1
             except Exception as error:
                 failures.append(f"seed {seed}, {what}: {error!r}")
     assert not failures, "\n".join(failures)
+    assert 0 < worked < EDITS

@@ -190,3 +190,21 @@ def test_a_file_of_version_1_still_loads():
 
     assert (loaded.classes, loaded.stability.n_requested) == (("no", "yes"), 10)
     assert_allclose(loaded.predict(frame), fresh.predict(frame), rtol=1e-7)
+
+
+@pytest.mark.parametrize(("method", "other"), [("save", "report"), ("report", "save")])
+def test_an_output_replaces_only_its_own_kind(method, other, tmp_path):
+    x = np.arange(20.0)[:, None]
+    model = bs.fit(x, np.sin(x[:, 0]))
+    (tmp_path / "data").write_text("x,y\n1,2\n")
+    getattr(model, other)(tmp_path / "other")
+    for path in (tmp_path / "data", tmp_path / "other"):
+        before = path.read_bytes()
+        with pytest.raises(ValueError, match=f"that {method}.. did not write"):
+            getattr(model, method)(path)
+        assert path.read_bytes() == before
+    (path := tmp_path / "own").touch()
+    getattr(model, method)(path)
+    before = path.read_bytes()
+    getattr(bs.fit(x, np.cos(x[:, 0])), method)(path)
+    assert path.read_bytes() != before

@@ -7,22 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from beamstep.files import replacing
+from beamstep.files import is_replaceable, replacing
 from beamstep.reading.formats import EXCEL_SUFFIXES
 from beamstep.reading.stored import STORED_SUFFIXES
 
 _FORMULA_START = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n]")
 _NUMBER = re.compile(r"[-+]?\d+\.?\d*(e[-+]?\d+)?")
 _TABLES = ("models", "stability", "output")  # the options that write CSV
-# How the file of each option begins, or for a report, ends. Only such a file is replaced.
-_SIGNATURES = {
-    "save": rb"PK\x03\x04.{26}result\.json",
-    "report": rb"(?i)<!doctype html>.*Made with beamstep",
-    "models": rb"variables,size,",
-    "stability": rb"term,stability\b",
-    "output": rb"([^\r\n]*,)?(prediction(,\"?probability_[^\r\n]*)?|relative_risk)\r?\n",
-}
-_SIGNED_WITHIN = 2**16  # bytes of either end
 # The library's words for its arguments, and the command's.
 _WORDING = {
     r"\b(family='\w+') or '(\w+)'": r"\1 or \2",
@@ -55,23 +46,12 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path]) ->
             raise ValueError(f"--{option} {path} must name a file in a folder that exists.")
         if option in _TABLES and path.suffix.lower() in (*EXCEL_SUFFIXES, *STORED_SUFFIXES):
             raise ValueError(f"--{option} writes CSV. Name the file {path.with_suffix('.csv')}.")
-        if path.exists() and not _is_earlier_output(path, option):
+        if not is_replaceable(path, option):
             raise ValueError(
                 f"--{option} {path} would overwrite a file that --{option} did not write. Choose "
                 "another name, or delete that file."
             )
         taken[path] = f"the file of --{option}"
-
-
-def _is_earlier_output(path: Path, option: str) -> bool:
-    """An empty file counts too, since it has nothing to lose."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        ends = file.read(_SIGNED_WITHIN)
-        file.seek(max(len(ends), path.stat().st_size - _SIGNED_WITHIN))
-        ends += file.read()
-    return not ends or re.match(_SIGNATURES[option], ends, re.DOTALL) is not None
 
 
 def write_csv(frame: Any, path: Path | None) -> None:

@@ -19,6 +19,6 @@ def write_report(
         raise TypeError(f"title must be text, not {title!r}.")
     if held_out["X"] is None and any(value is not None for value in held_out.values()):
         raise ValueError("y, weights and offset describe held-out rows: give X as well.")
-    with replacing(path) as file:
-        page = render(contents(result, held_out), title)
+    page = render(contents(result, held_out), title)
+    with replacing(path, "report") as file:
         file.write(page.encode("utf-8", "backslashreplace"))
