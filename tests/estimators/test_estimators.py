@@ -44,6 +44,7 @@ def expected_failures(estimator):
         bs.BeamRegressor(cv=3, max_size=3),
         bs.BeamRegressor(cv=3, max_size=3, combine="average"),
         bs.BeamClassifier(cv=3, max_size=3, width=3),
+        bs.MultiPathClassifier(B=2, K=2, missing="drop"),
     ],
     expected_failed_checks=expected_failures,
 )
@@ -261,3 +262,25 @@ def test_a_class_of_one_row_trains_every_fold(n_classes):
     labels = np.append(9, pd.qcut(Y, n_classes, labels=False)[1:])
     fitted = bs.BeamClassifier(max_size=1, cv=3, random_state=0).fit(NUMBERS, labels)
     assert fitted.predict_proba(NUMBERS).shape == (150, n_classes + 1)
+
+
+@pytest.mark.parametrize("given", [pd.DataFrame, np.asarray, pl.from_pandas, pa.Table.from_pandas])
+def test_rows_with_gaps_are_not_predicted_or_scored(given):
+    holed = NUMBERS.copy()
+    holed.loc[0, "a"] = holed.loc[1, "e"] = np.nan  # only a is selected
+    rows, y = given(holed), X.a + EXPOSURE + Y / 10
+    fitted = bs.BeamRegressor(size=1, width=1, missing="drop").fit(rows, y, offset=EXPOSURE)
+    line = LinearRegression().fit(X[["a"]][2:], (y - EXPOSURE)[2:])
+    expected = line.predict(X[["a"]]) + EXPOSURE
+    assert_allclose(fitted.predict(rows, EXPOSURE), [np.nan, *expected[1:]])
+    assert_allclose(
+        fitted.score(rows, y, offset=EXPOSURE), 1 - (y - expected)[2:].var() / y[2:].var()
+    )
+    assert np.isnan(fitted.predict(given(holed[:1]), EXPOSURE[:1])).all()
+
+    labels = np.where(y > 0, "up", "down")
+    fitted = bs.BeamClassifier(size=1, width=1, missing="drop").fit(rows, labels)
+    for method in (fitted.predict, fitted.predict_proba, fitted.decision_function):
+        assert pd.isna(method(rows)[:1]).all()
+        assert_array_equal(method(rows)[1:], method(given(NUMBERS[1:])))
+    assert fitted.score(rows, labels) == np.mean((fitted.predict(rows) == labels)[2:])

@@ -5,8 +5,9 @@
 Estimators are dataclasses, so a parameter is declared once and their signatures stay explicit.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import _safe_indexing, check_consistent_length
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
@@ -25,7 +27,8 @@ from beamstep.families import FAMILIES
 from beamstep.inputs import DataOptions, Design, Schema, prepare
 from beamstep.inputs.arguments import RandomState, check_choice, check_number
 from beamstep.inputs.lazy import refuse_chunked
-from beamstep.inputs.tables import Floats, Mask
+from beamstep.inputs.tables import Floats, Mask, as_table
+from beamstep.inputs.variables import find_missing
 from beamstep.methods.base import Method, Scored
 from beamstep.results.base import Integers
 from beamstep.results.notes import warn
@@ -40,6 +43,14 @@ _REGRESSIONS = {
 def by_position(values: Any) -> Any:
     """scikit-learn pairs rows by position, in `score` too, so an index must not reorder them."""
     return values.to_numpy() if isinstance(values, pd.Series | pd.DataFrame) else values
+
+
+def _among(values: Any, kept: Mask) -> Any:
+    """Those rows of a table or a vector. None, a number or a column's name stands for all rows."""
+    if values is None or np.isscalar(values) or kept.all():
+        return values
+    rows = np.flatnonzero(kept)
+    return values.take(rows) if hasattr(values, "column_names") else _safe_indexing(values, rows)
 
 
 def _column_names(X: Any) -> list[Any] | None:
@@ -146,9 +157,41 @@ class Selector(SelectorMixin, BaseEstimator):
         support[np.repeat(np.arange(len(widths)), widths)[columns]] = True
         return support
 
+    def _are_complete(self, rows: Any, columns: Integers) -> Mask:
+        table, support = as_table(rows), self._support_of(self.predictor_.mixture.schema, columns)
+        complete = np.ones(len(table), bool)
+        for name in compress(table.names, support):
+            complete &= ~find_missing(table.column(name))
+        return complete
+
+    def _by_row(self, compute: Callable[..., Any], X: Any, offset: Any) -> Floats:
+        """With missing="drop", a row that lacks a column of the models gets NaN."""
+        rows, offset = self._new_rows(X), by_position(offset)
+        mixture = self.predictor_.mixture
+        if self.missing != "drop" or (complete := self._are_complete(rows, mixture.columns)).all():
+            return np.asarray(compute(rows, offset=offset))
+        known = compute(_among(rows, complete), offset=_among(offset, complete))
+        values = np.full((len(complete), *known.shape[1:]), np.nan)
+        values[complete] = known
+        return values
+
     def _means(self, X: Any, offset: Any) -> Floats:
-        rows = self._new_rows(X)
-        return np.asarray(self.predictor_.predict(rows, offset=by_position(offset)))
+        check_is_fitted(self)
+        return self._by_row(self.predictor_.predict, X, offset)
+
+    def _score(
+        self, metric: Callable[..., Any], X: Any, y: Any, weights: Any, offset: Any
+    ) -> float:
+        """With missing="drop", of the rows that `fit` would keep, whatever was selected."""
+        if self.missing == "drop":
+            X, schema = self._new_rows(X), self.predictor_.mixture.schema
+            check_consistent_length(X, y, weights)
+            columns = np.flatnonzero(~np.isin(schema.term_of_column, schema.excluded))
+            kept = self._are_complete(X, columns)
+            for values in (y, weights, offset):
+                kept &= np.ndim(values) == 0 or ~find_missing(np.asarray(values))
+            X, y, weights, offset = (_among(each, kept) for each in (X, y, weights, offset))
+        return float(metric(y, self.predict(X, offset), sample_weight=weights))
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
@@ -165,7 +208,7 @@ class Regressor(RegressorMixin, Selector):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """The R² of `predict(X, offset)`."""
-        return float(r2_score(y, self.predict(X, offset), sample_weight=sample_weight))
+        return self._score(r2_score, X, y, sample_weight, offset)
 
     def __sklearn_tags__(self) -> Any:
         tags, family = super().__sklearn_tags__(), _REGRESSIONS.get(str(self.family))
@@ -194,17 +237,24 @@ class Classifier(ClassifierMixin, Selector):
         return means if means.ndim == 2 else np.column_stack((1 - means, means))
 
     def predict(self, X: Any, offset: Any = None) -> Any:
-        """The most probable class of each row."""
-        chosen = self.predict_proba(X, offset).argmax(axis=1)
-        return self.classes_[chosen]
+        """The most probable class of each row, or NaN where `predict_proba` gives that."""
+        shares = self.predict_proba(X, offset)
+        chosen, gaps = self.classes_[shares.argmax(axis=1)], np.isnan(shares[:, 0])
+        if gaps.any():
+            chosen = chosen.astype(float if chosen.dtype.kind in "iuf" else object)
+            chosen[gaps] = np.nan
+        return chosen
 
     def decision_function(self, X: Any, offset: Any = None) -> Floats:
         """Of two classes, the log odds of the second. Of more, rows x classes log probabilities.
 
         They are those of `predict_proba`, but stay finite where a probability rounds to 0 or 1.
         """
-        rows, mixture = self._new_rows(X), self.predictor_.mixture
-        x, shift = mixture.schema.encode(rows, by_position(offset), mixture.columns)
+        return self._by_row(self._log_odds, X, offset)
+
+    def _log_odds(self, rows: Any, offset: Any) -> Floats:
+        mixture = self.predictor_.mixture
+        x, shift = mixture.schema.encode(rows, offset, mixture.columns)
         logs = np.full((len(x), len(self.classes_)), -np.inf)
         for weight, member in zip(mixture.weights, mixture.coefficients, strict=True):
             if weight > 0:
@@ -215,7 +265,7 @@ class Classifier(ClassifierMixin, Selector):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """The accuracy of `predict(X, offset)`."""
-        return float(accuracy_score(y, self.predict(X, offset), sample_weight=sample_weight))
+        return self._score(accuracy_score, X, y, sample_weight, offset)
 
     def _design(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> Design:
         labels = self._target(y)
