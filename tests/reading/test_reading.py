@@ -2,6 +2,9 @@
 
 import csv
 import io
+import shutil
+import subprocess
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -255,3 +258,71 @@ def test_a_workbook_s_later_sheet_and_error_cells(tmp_path):
     assert "line 9 has '#DIV/0!'" in reading.problems[0].message
     table = read_table(path, FileOptions(na=["#DIV/0!"], missing="drop"), TARGET).table
     assert_array_equal(table.dose, DATA.dose.mask(DATA.index == 5))
+
+
+@pytest.mark.parametrize("mark", [".", "..", "#NULO!", "#¿NOMBRE?", "#N/D"])
+def test_marks_of_gaps_and_errors_cost_a_row_and_not_the_column(mark):
+    for name in ("dose", "region")[: 1 + mark.startswith("#")]:
+        data = DATA.assign(**{name: [mark, *DATA[name][1:]]})
+        remedy = read(data).remedy()
+        assert remedy == {"na": [mark], "missing": ["drop"]}
+        table = read(data, na=[mark], missing="drop").table
+        assert_array_equal(table.dropna()[name], DATA[name][1:])
+
+
+def test_a_total_that_was_sorted_among_the_rows():
+    data = with_rows("sum", labels="south").sort_values("region", kind="stable")
+    assert read(data).remedy() == {"summary_rows": ["drop"]}
+    assert_clean(read(data, summary_rows="drop"), DATA.sort_values("region", kind="stable"))
+
+
+def test_a_short_row_and_a_mark_that_may_be_a_slip_get_notes():
+    roles = Roles(required=["y"], excluded=["remark"])
+    assert "line 3 has fewer cells" in read("y,a,remark\n1,2,\n3,4\n5,6,x\n", roles).notes[0]
+    slipped = read(DATA.assign(dose=["1,234", *DATA.dose[1:]]))
+    assert slipped.notes == ["commas group digits in 'dose': '1,234' is read as 1234"]
+
+
+def test_spaces_between_digits_tell_levels_apart():
+    data = DATA.assign(region=["pipe 1 1/2", "pipe 11/2", "none"] * 20)
+    assert read(data).remedy() == {"factor": ["region"]}
+
+
+def test_a_zip_from_macos_that_holds_a_workbook(tmp_path):
+    DATA.to_excel(book := io.BytesIO(), index=False)
+    with zipfile.ZipFile(path := tmp_path / "Archive.zip", "w") as archive:
+        archive.writestr("data.xlsx", book.getvalue())
+        archive.writestr("__MACOSX/._data.xlsx", "resources")
+    assert_clean(read_table(path))
+
+
+def test_an_r_data_frame_with_matrix_columns(tmp_path):
+    pytest.importorskip("rdata")
+    if not shutil.which("Rscript"):
+        pytest.skip("R writes the file.")
+    code = "d = data.frame(y=c(5, 3, 9)); d$s = scale(c(2, 4, 6)); d$m = cbind(7:9, c(.5, NA, 2))"
+    subprocess.run(["Rscript", "-e", f"{code}; saveRDS(d, 'd.rds')"], cwd=tmp_path, check=True)
+    expected = {"y": [5, 3, 9], "s": [-1, 0, 1], "m.1": [7, 8, 9], "m.2": [0.5, np.nan, 2]}
+    assert_clean(
+        read_table(tmp_path / "d.rds", FileOptions(missing="drop")), pd.DataFrame(expected)
+    )
+
+
+def test_text_that_hardly_repeats_in_the_complete_rows_is_left_out():
+    data = DATA.assign(maker=[f"make {at % 20}" for at in range(60)], dose=DATA.dose[:30])
+    assert list(read(data, missing="drop").table) == list(DATA)
+
+
+@pytest.mark.parametrize(("suffix", "shown"), [("dta", "%tm"), ("xport", "MONYY7.")])
+def test_months_that_are_stored_as_numbers_are_dates(tmp_path, suffix, shown):
+    path, data = tmp_path / f"data.{suffix.replace('xport', 'xpt')}", DATA.assign(month=DATA.income)
+    write = getattr(pytest.importorskip("pyreadstat"), f"write_{suffix}")
+    write(data, path, variable_format={"month": shown})
+    assert_clean(read_table(path, roles=TARGET))
+    assert_clean(read_table(path, roles=Roles(named=["month"])), data)
+
+
+def test_a_formula_s_factor_is_not_offered_as_one():
+    data = DATA.assign(arm=[1, 2, 3] * 20)
+    assert read(data, Roles(formula="y ~ factor(arm)")).notes == []
+    assert "--factor arm" in read(data, Roles(formula="y ~ arm")).notes[0]

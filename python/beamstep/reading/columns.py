@@ -1,7 +1,7 @@
 """Each column in its final form, or the problem with it and the options that get past that."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,9 +18,9 @@ from beamstep.reading.numbers import is_number_like
 from beamstep.reading.options import MISSING_WORDS, FileOptions, Roles
 from beamstep.reading.sheet import Cells, gaps_of, numbers_of
 
+# Excel's in any language, such as #DIV/0!, #NAME? and #¡REF!, and LibreOffice's.
 _SPREADSHEET_ERROR = re.compile(
-    r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!|FIELD!|ERROR!|WERT!|ZAHL!|BEZUG!|NV"
-    r"|VALEUR!|NOMBRE!|\xa1\w+(/0)?!|#{3,})|Err:\d{3}"
+    r"#([\xa1\xbf]?[^\W\d][\w/.]+[!?]|NV|N/[ABD]|N\.D\.|ERROR|GETTING_DATA|#{3,})|Err:\d{3}"
 )
 _WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*( ?[A-Za-zµ°/]{1,6}|\s\D{1,12})")
 _GAP_LIKE = re.compile(r"#|\W*$|miss|unk|-?inf|n\W?[ad]\W?$", re.IGNORECASE)
@@ -37,6 +37,7 @@ class Columns:
     roles: Roles
     findings: Findings
     decimal: str
+    dates: Collection[str]  # as the file's format declares
     gaps: dict[str, Mask] = field(default_factory=dict)  # as they will be after the remedies
     left_out: dict[str, list[str]] = field(default_factory=dict)
     codes: list[str] = field(default_factory=list)
@@ -44,7 +45,9 @@ class Columns:
 
     def settle(self, name: str, column: Any) -> Any:
         """The values of a column that is in use, or None if it is left out."""
-        kind = None if name in self.roles.mentioned else kinds.kind_of(name, column)
+        kind = None
+        if name not in self.roles.mentioned:
+            kind = kinds.DATES if name in self.dates else kinds.kind_of(name, column)
         if kind and not (kind == kinds.IDENTIFIERS and _has_units(column)):
             self.left_out.setdefault(kind, []).append(name)
             return None
@@ -87,7 +90,9 @@ class Columns:
             and len(set(numbers[:50].tolist())) < 2 * kinds.FEW_LEVELS
         ):
             count = pd.Series(numbers).nunique()
-            if 2 < count <= min(kinds.FEW_LEVELS, len(numbers) / 3):
+            as_levels = rf"\b(C|factor|ordered)\(\s*`?{re.escape(name)}`?\s*[,)]"
+            is_factor = re.search(as_levels, self.roles.formula or "")
+            if 2 < count <= min(kinds.FEW_LEVELS, len(numbers) / 3) and not is_factor:
                 self.codes.append(name)
         is_whole = numbers.dtype.kind == "f" and largest < _EXACT and not np.isnan(numbers).any()
         return numbers.astype(np.int64) if is_whole else numbers
@@ -104,7 +109,7 @@ class Columns:
         found = f"holds numbers, but line {self.lines[rows.argmax()]} has {words[0]!r}."
         has_digits = any(re.search(r"\d", word) and word[0] != "#" for word in words)
         is_few = len(cells.values) <= min(2 * kinds.FEW_LEVELS, len(rows) / 2)
-        if re.fullmatch(r"[-+]?[\d.,'\u2019\s]+", words[0]):
+        if re.fullmatch(r"[-+]?(?=.*\d)[\d.,'\u2019\s]+", words[0]):
             self._refuse(
                 name,
                 f"{found} With {self.decimal!r} as the decimal mark, that has a mark in the wrong "
@@ -209,6 +214,21 @@ class Columns:
                 message, remedy = f"{message} Or use --exclude.", {"exclude": [name]}
                 del self.gaps[name]
         self.findings.problem(message, **remedy)
+
+    def thinned_to_identifiers(self, columns: Mapping[str, Any]) -> list[str]:
+        """Leave out text whose values hardly repeat once the rows with gaps are dropped."""
+        if self.options.missing != "drop" or not self.gaps:
+            return []
+        kept = ~np.logical_or.reduce(list(self.gaps.values()))
+        names = [
+            name
+            for name in (self.gaps if 0 < kept.sum() < len(kept) else ())
+            if isinstance(cells := columns[name], Cells) and cells.numbers is None
+            if name not in self.roles.mentioned and kinds.are_identifiers(cells[kept])
+        ]
+        for name in names:
+            self.left_out.setdefault(kinds.IDENTIFIERS, []).append(name)
+        return names
 
     def check_gaps(self, exempt: Mask) -> None:
         """Call after the last column. The `exempt` rows may have gaps."""

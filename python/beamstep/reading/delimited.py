@@ -11,9 +11,9 @@ from itertools import islice
 from typing import Any
 
 import charset_normalizer
-import numpy as np
 import pandas as pd
 
+from beamstep.inputs.arguments import listing
 from beamstep.inputs.variables import NUMBER_TEXT
 from beamstep.reading import header
 from beamstep.reading.findings import Findings
@@ -81,8 +81,16 @@ def read_delimited(data: bytes, options: FileOptions, roles: Roles, findings: Fi
     if has_row_names and not header.are_row_names(frame.iloc[:, 0].dropna()):
         raise ValueError(header.surplus_message(position + 2))
 
-    written = _rows_without_values(frame, data, separator, spans_lines)
+    # pandas reads NA, an empty cell and no cell alike, so rows that end in a gap are read again.
+    written = _as_written(
+        frame.index[frame.iloc[:, width - 1].isna()], data, separator, spans_lines
+    )
     empty = [line for line, row in written.items() if not "".join(row).strip()]
+    if short := [line for line, row in written.items() if 1 < len(row) < width and any(row)]:
+        findings.note(
+            f"line {listing(short, 3)} has fewer cells than the header; the last ones are taken "
+            "to be missing, so check that no value has slipped to another column"
+        )
     # With one column, an empty line is how a gap is written.
     blank = [line for line in empty if len(written[line]) < 2 and width > 1]
     frame = header.without_unnamed(frame.drop(index=blank) if blank else frame, cells)
@@ -96,15 +104,21 @@ def _as_utf8(data: bytes, encoding: str | None, findings: Findings) -> bytes:
             return data.decode(encoding).encode()
         except UnicodeError:
             raise ValueError(f"The file is not {encoding} text. {remedy}") from None
-    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
     # The library ranks by likeness to prose, and prefers three letters of cp1252 to a minus sign.
-    is_utf8 = any(match.encoding == "utf_8" for match in matches)
-    match = next((match for match in matches if not is_utf8 or match.encoding != "cp1252"), None)
+    if b"\0" not in data[:1000].rstrip(b"\0"):  # as UTF-16 has beside each digit
+        with suppress(UnicodeError):
+            if data.isascii() or data.decode():
+                return data
+    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    match = next(iter(matches), None)
     if match is None:
-        raise ValueError(f"The file is not text in UTF-8, UTF-16 or cp1252. {remedy}")
+        raise ValueError(
+            f"The file is not text in UTF-8, UTF-16 or cp1252. {remedy} Any other format is "
+            "known by its suffix, such as .xlsx, .parquet, .rds or .csv.gz."
+        )
     if match.encoding == "cp1252":
         findings.note("the text is read as cp1252; if its letters look wrong, pass --encoding")
-    return data if match.encoding == "utf_8" else str(match).encode()
+    return str(match).encode()
 
 
 class _Rest:
@@ -177,16 +191,10 @@ def _parse(
     )
 
 
-def _rows_without_values(
-    frame: Any, data: bytes, separator: str, spans_lines: bool
-) -> dict[int, list[str]]:
-    """Their cells as written, by line, since pandas reads NA and nothing alike."""
-    rows = np.arange(len(frame))
-    for _, column in frame.items():
-        rows = rows[pd.isna(column.array[rows] if len(rows) < len(frame) else column.array)]
-        if not len(rows):
-            return {}
-    lines = set(frame.index[rows].tolist())
+def _as_written(rows: Any, data: bytes, separator: str, spans_lines: bool) -> dict[int, list[str]]:
+    """The cells of these rows, by line."""
+    if not (lines := set(rows.tolist())):
+        return {}
     if spans_lines:
         return {
             at: row for at, row in enumerate(_records(_lines(data), separator), 1) if at in lines

@@ -1,11 +1,14 @@
 """A file's suffix chooses the library that reads it."""
 
 import os
+import re
+import zipfile
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 from pandas.io.common import get_handle, infer_compression
 
+from beamstep.inputs.arguments import listing
 from beamstep.reading.findings import Findings
 from beamstep.reading.options import FileOptions, Roles
 from beamstep.reading.sheet import Sheet
@@ -33,9 +36,8 @@ def read_sheet(source: Source, options: FileOptions, roles: Roles, findings: Fin
 def _read(
     file: BinaryIO, name: Path, options: FileOptions, roles: Roles, findings: Findings
 ) -> Sheet:
-    compression = infer_compression(name.name, "infer")
-    data = _unpack(file, compression) if compression else file.read()
-    suffix = Path(name.stem if compression else name).suffix.lower()
+    data, name = _unpack(file, name)
+    suffix = name.suffix.lower()
     if suffix in STORED_SUFFIXES:
         _refuse(options, ("separator", "encoding", "sheet"), f"a {suffix} file")
         return read_stored(data, suffix, roles, findings)
@@ -50,14 +52,29 @@ def _read(
     return read_delimited(data, options, roles, findings)
 
 
-def _unpack(file: BinaryIO, compression: str) -> bytes:
+def _unpack(file: BinaryIO, name: Path) -> tuple[bytes, Path]:
+    """The bytes, and the name that they had before any compression."""
+    compression = infer_compression(name.name, "infer")
+    if not compression:
+        return file.read(), name
     try:
+        if compression == "zip":
+            return _unzip(file, Path(name.stem))
         with get_handle(file, "rb", compression=compression, is_text=False) as opened:
-            return bytes(opened.handle.read())
+            return bytes(opened.handle.read()), Path(name.stem)
     except MemoryError:
         raise
     except Exception as error:  # each library has errors of its own for a damaged file
         raise ValueError(f"The file can't be unpacked as {compression}: {error}") from None
+
+
+def _unzip(file: BinaryIO, name: Path) -> tuple[bytes, Path]:
+    """Its one file. Folders don't count, nor the hidden files that macOS adds."""
+    with zipfile.ZipFile(file) as archive:
+        members = [each for each in archive.namelist() if not re.search(r"/$|(^|/)\.[^./]", each)]
+        if len(members) != 1:
+            raise ValueError(f"it must hold one file, not {len(members)} ({listing(members)}).")
+        return archive.read(members[0]), Path(members[0]) if Path(members[0]).suffix else name
 
 
 def _refuse(options: FileOptions, names: tuple[str, ...], kind: str) -> None:

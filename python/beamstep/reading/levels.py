@@ -81,6 +81,8 @@ def _by_spelling(texts: Sequence[str], stops: str = "") -> dict[str, list[str]]:
 
 def _are_one_word(spellings: Sequence[str]) -> bool:
     """Whether they differ only in spacing, or in case where it can't carry meaning."""
+    if len({tuple(re.findall(r"\d+", text)) for text in spellings}) > 1:  # 1 1/2 and 11/2
+        return False
     if len({"".join(text.split()) for text in spellings}) == 1:
         return True
     folded = fold(spellings[0])

@@ -139,6 +139,12 @@ def _summaries(
 
     # Without a label. New rows to predict may well hold the means of the others.
     sums, counts = np.nansum(numbers, axis=0), (~np.isnan(numbers)).sum(axis=0)
+    # Sorting puts a total anywhere, as with World among countries. It is then half of each sum.
+    for at in set(np.argmax(numbers > 0.49 * sums, axis=0)[sums > 0].tolist()) - {0}:
+        if count > _TAIL and 2 * np.isclose(2 * numbers[at], sums, 0.01).sum() > max(len(sums), 2):
+            others = np.delete(numbers, at, axis=0)
+            if _matches(numbers[at], others, sums - numbers[at], sums * np.nan):
+                suspected.add(at)
     for at in [0, *range(max(3, count - _TAIL), count)] if count > 3 else ():
         own, others = (numbers[at:], numbers[:at]) if at else (numbers[:1], numbers[1:])
         total = sums - np.nansum(own, axis=0)

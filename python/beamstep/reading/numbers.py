@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from beamstep.inputs.arguments import listing
 from beamstep.inputs.variables import NUMBER_TEXT
 from beamstep.reading.findings import Findings
 from beamstep.reading.options import MISSING_WORDS, FileOptions
@@ -82,10 +83,27 @@ def read_numbers(
     decimal = options.decimal_mark or sheet.decimal or _decimal(texts, sheet, findings)
     if decimal == "," and not options.decimal_mark:
         findings.note("numbers are read with a decimal comma")
+    if not options.decimal_mark:
+        _note_groups(texts, decimal, findings)
     for cells in columns.values():
         numbers = [parse_number(value, decimal, options.thousands) for value in cells.values]
         cells.numbers = np.array(numbers, float)
     return decimal, columns
+
+
+def _note_groups(texts: Mapping[str, list[str]], decimal: str, findings: Findings) -> None:
+    """A number such as 1,234 may be a slip of the decimal mark, which no other number disproves."""
+    other = ",."[decimal == ","]
+    examples = {
+        name: next((t for t in values if other in t and _fits(t, other) and _fits(t, decimal)), "")
+        for name, values in texts.items()
+    }
+    if names := [name for name, text in examples.items() if text]:
+        text = examples[names[0]]
+        findings.note(
+            f"{_MARKS[other]} group digits in {listing(names)}: {text!r} is read as "
+            f"{parse_number(text, decimal):g}"
+        )
 
 
 def _decimal(texts: Mapping[str, list[str]], sheet: Sheet, findings: Findings) -> str:

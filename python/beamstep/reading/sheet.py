@@ -23,6 +23,7 @@ class Sheet:
     decimal: str | None = None  # the mark that the first rows show
     doubts_points: bool = False  # whether 1.234 may well be a thousand and more
     typed: bool = False  # whether the format itself says which columns are text
+    dates: Collection[str] = ()  # numbers that the format shows as months, quarters and the like
 
 
 def tidy(text: str) -> str:

@@ -1,10 +1,12 @@
 """Formats that store each column's type: Parquet, Feather, and those of Stata, SPSS, SAS and R."""
 
 import io
+import re
 import warnings
 from importlib import import_module
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from beamstep.inputs.arguments import listing
@@ -24,11 +26,13 @@ _READSTAT = {
     ".xpt": "read_xport",
 }
 STORED_SUFFIXES = (*PARQUET_SUFFIXES, *_FEATHER_SUFFIXES, *_READSTAT, ".rds")
+# Stata's, SPSS's and SAS's formats of dates, of which pyreadstat converts only the commonest.
+_DATE_FORMAT = re.compile(r"%-?t[wmqh]|.*(DATE|YY|8601D)|MOYR|QYR|WKYR|YEAR|JULIAN")
 
 
 def read_stored(data: bytes, suffix: str, roles: Roles, findings: Findings) -> Sheet:
     try:
-        frame, labels = _load(io.BytesIO(data), suffix)
+        frame, labels, formats = _load(io.BytesIO(data), suffix)
     except ImportError as error:
         raise ValueError(
             f"Reading {suffix} files needs {error.name}: pip install 'beamstep[formats]'"
@@ -43,6 +47,8 @@ def read_stored(data: bytes, suffix: str, roles: Roles, findings: Findings) -> S
     for stored, name in zip(frame, list(sheet.frame), strict=True):
         if stored in labels and name not in roles.numeric:
             sheet.frame[name] = _labelled(sheet.frame[name], labels[stored], findings)
+        if _DATE_FORMAT.match(formats.get(stored) or ""):
+            sheet.dates = [*sheet.dates, name]
     return sheet
 
 
@@ -68,27 +74,42 @@ def from_arrow(table: Any) -> Any:
     return frame
 
 
-def _load(file: io.BytesIO, suffix: str) -> tuple[Any, dict[str, dict[Any, str]]]:
-    """The table, and the labels of its columns' codes."""
+def _load(file: io.BytesIO, suffix: str) -> tuple[Any, dict[str, dict[Any, str]], dict[str, str]]:
+    """The table, the labels of its columns' codes, and the formats that show them."""
     if suffix in _READSTAT:
         frame, about = getattr(import_module("pyreadstat"), _READSTAT[suffix])(file)
-        return frame, about.variable_value_labels
+        return frame, about.variable_value_labels, about.original_variable_types
     if suffix == ".rds":
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of each class, such as a tibble, read as its base
-            return _read_rds(file), {}
+            return _read_rds(file), {}, {}
     library = import_module("pyarrow.parquet" if suffix in PARQUET_SUFFIXES else "pyarrow.feather")
-    return from_arrow(library.read_table(file)), {}
+    return from_arrow(library.read_table(file)), {}, {}
 
 
 def _read_rds(file: io.BytesIO) -> Any:
     rdata = import_module("rdata")
-    # Without these, R's dates would arrive as plain numbers.
-    dates = {
+    usual = rdata.conversion.DEFAULT_CLASS_MAP
+
+    def data_frame(columns: Any, attributes: Any) -> Any:
+        """A column may be a matrix, as scale() leaves it."""
+        flat = {}
+        for name, values in columns.items():
+            if np.ndim(values) != 2:
+                flat[name] = values
+            elif values.shape[1] == 1:
+                flat[name] = np.asanyarray(values)[:, 0]
+            else:
+                flat |= {f"{name}.{at}": own for at, own in enumerate(np.asanyarray(values).T, 1)}
+        return usual["data.frame"](flat, attributes)
+
+    own = {
+        "data.frame": data_frame,
+        # Without these, R's dates would arrive as plain numbers.
         "Date": lambda days, _: pd.to_datetime(days, unit="D"),
         "POSIXct": lambda seconds, _: pd.to_datetime(seconds, unit="s"),
     }
-    return rdata.read_rds(file, constructor_dict={**rdata.conversion.DEFAULT_CLASS_MAP, **dates})
+    return rdata.read_rds(file, constructor_dict={**usual, **own})
 
 
 def _labelled(codes: Any, labels: dict[Any, str], findings: Findings) -> Any:

@@ -68,12 +68,14 @@ def _table(sheet: Sheet, options: FileOptions, roles: Roles, findings: Findings)
     if not keep.all():
         columns, lines, empty = _take(columns, keep), lines[keep], empty[keep]
 
-    settler, settled = Columns(lines, options, roles, findings, decimal), {}
+    settler, settled = Columns(lines, options, roles, findings, decimal, sheet.dates), {}
     for name, column in columns.items():
         values = (settler.settle if name in used else settler.unchecked)(name, column)
         if values is not None:
             settled[name] = values
     weights = numbers_of(columns.get(roles.weights))
+    for name in settler.thinned_to_identifiers(columns):
+        del settled[name]
     settler.check_gaps(empty if weights is None else weights == 0)
     settler.summarise()
     return pd.DataFrame(settled, lines, copy=False)
