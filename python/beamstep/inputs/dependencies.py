@@ -53,7 +53,7 @@ def count_independent(dependencies: Sequence[Dependency]) -> int:
 def among_rows(x: Floats, rows: Rows, columns: Rows) -> list[Dependency]:
     """A basis of the relations among these columns and the intercept, on these rows."""
     step = max(_BATCH_CELLS // len(columns), 2 * len(columns))
-    batches = np.split(rows, range(step, len(rows), step))
+    batches = [rows[start : start + step] for start in range(0, len(rows), step)]
     origin = x[rows[0], columns]  # makes a constant column exactly zero
 
     def shifted(batch: Rows) -> Floats:
@@ -67,12 +67,12 @@ def among_rows(x: Floats, rows: Rows, columns: Rows) -> list[Dependency]:
 
     # Columns that are independent on a few rows are so on all, which saves most tables a pass.
     few = rows[:: max(1, len(rows) // (200 + 4 * len(columns)))]
-    for examined in ([few], batches):
+    for examined in ([few], batches)[: 1 + (len(few) < len(rows))]:
         with np.errstate(all="ignore"):
-            products = np.sum([part.T @ part for part in map(shifted, examined)], axis=0)
+            products: Any = sum(part.T @ part for part in map(shifted, examined))
         if not np.isfinite(products).all():  # the fit will report it
             return []
-        norms = np.sqrt(np.diag(products))
+        norms = np.sqrt(products.diagonal())
         if norms.all() and np.linalg.eigvalsh(products / norms / norms[:, None])[0] > 1e-9:
             return []
     factor: Any = np.empty((0, 1 + len(columns)))

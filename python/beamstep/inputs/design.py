@@ -90,6 +90,13 @@ class Schema:
         chosen = {*terms, *self.forced}
         return chosen.union(part for term, part in self.prerequisites if term in chosen)
 
+    def count_relations(self, terms: Sequence[int]) -> int:
+        """How many independent relations are known among the columns of one model."""
+        if not self.dependencies:
+            return 0
+        columns = np.flatnonzero(np.isin(self.term_of_column, list(self._model_terms(terms))))
+        return count_independent(self._dependencies_of(columns))
+
     def _dependencies_of(self, columns: ArrayLike) -> list[Dependency]:
         """Those that bind a predictor with these columns. It may lack any whose slope is 0."""
         if not self.dependencies:
@@ -312,7 +319,9 @@ class Design(Observed):
         chosen = schema._model_terms(terms)
         if rows is not None:
             chosen = {*terms, *(part for term, part in schema.prerequisites if term in terms)}
-        columns = np.flatnonzero(np.isin(schema.term_of_column, list(chosen)))
+        is_chosen = np.zeros(len(schema.term_names), bool)
+        is_chosen[list(chosen)] = True
+        columns = is_chosen[schema.term_of_column].nonzero()[0]
         if not len(columns):
             return self
         if self.summary is not None:
@@ -329,7 +338,8 @@ class Design(Observed):
     def schema_for(self, models: "_core.Models") -> Schema:
         """The schema, with the relations among the columns of each model that lacks full rank."""
         schema, starts = self.schema, models["term_starts"]
-        if len(schema.column_names) == len(schema.term_names) and not schema.forced:
+        are_forced_noted = self.summary is None or not schema.forced  # by `prepare`
+        if len(schema.column_names) == len(schema.term_names) and are_forced_noted:
             return schema  # a term enters only if it adds rank
         widths = np.bincount(schema.term_of_column)[models["terms"]]
         lacking = np.diff(np.append(0, widths.cumsum())[starts])

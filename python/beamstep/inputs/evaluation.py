@@ -37,6 +37,7 @@ _LEARNERS: dict[str, Function] = {
     "ordered": partial(factors.factor, ordered=True),
     "relevel": factors.relevel,
     "cut": factors.cut,
+    "interaction": factors.interaction,
     "as_numeric": factors.as_numeric,
     "as_integer": lambda x, learned: np.trunc(factors.as_numeric(x, learned=learned)),
 }
@@ -165,7 +166,10 @@ class Evaluation(ast.NodeTransformer):
         self.has_borrowed = True
         match node:
             case ast.Attribute(owner, name):
-                return getattr(self._lent(owner), name)
+                lent = self._lent(owner)
+                if isinstance(lent, dict | list) and hasattr(pd.Series, name):  # as in a[b].mean()
+                    lent = lent if hasattr(lent, name) else pd.Series(lent)
+                return getattr(lent, name)
             case ast.Subscript(owner, index):
                 return self._lent(owner)[self._lent(index, counts=False)]
             case ast.Call(callee, arguments, keywords):

@@ -113,7 +113,11 @@ class Expression:
             with np.errstate(all="ignore"):  # what is not finite is reported by name
                 yield
         except Exception as error:
-            reason = re.sub(r"^_\S+\(\)", "the function", str(error).rstrip("."))
+            reason = re.sub(
+                r"^(_|<|with_reference)\S*\(\)(?= (got|takes|missing))",
+                "the function",
+                str(error).rstrip("."),
+            )
             raise ValueError(f"Cannot compute {self.name!r} in the formula: {reason}.") from error
 
     def _one_a_row(self, values: Any, table: Table) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from beamstep.inputs.arguments import listing
 from beamstep.inputs.lazy import pd
 from beamstep.inputs.operations import numbers
-from beamstep.inputs.tables import Table
+from beamstep.inputs.tables import Table, check_unique
 from beamstep.inputs.variables import (
     MAX_LEVELS,
     as_numbers,
@@ -113,6 +113,23 @@ def _labelled(codes: Any, levels: list[Any], labels: Any, ordered: bool) -> Any:
         raise ValueError(f"labels= must list one label for each of the {len(levels)} levels")
     merged, names = pd.factorize(np.array(levels if labels is None else labels, object))
     return pd.Categorical.from_codes(np.append(merged, -1)[codes], names.tolist(), ordered=ordered)
+
+
+def interaction(*parts: Any, sep: str = ".", drop: bool = True, learned: Learned) -> Any:
+    """One factor of the combinations that occur. As in R, the first part varies fastest."""
+    own = learned.setdefault("parts", [{} for _ in parts])
+    made = [factor(part, learned=each) for part, each in zip(parts, own, strict=True)]
+    codes = np.column_stack([each.codes for each in reversed(made)])
+    is_known = (codes >= 0).all(axis=1)
+    cells, places = np.unique(codes[is_known], axis=0, return_inverse=True)
+    names = [
+        sep.join(str(each.categories[at]) for each, at in zip(made, cell[::-1], strict=True))
+        for cell in cells
+    ]
+    check_unique(names, "combined level")
+    combined = np.full(len(codes), -1)
+    combined[is_known] = places.ravel()
+    return pd.Categorical.from_codes(combined, names)
 
 
 def treatment(reference: Any = None, base: Any = None) -> Any:

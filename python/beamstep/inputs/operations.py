@@ -186,7 +186,8 @@ def _summary(function: Function, pools: bool = False) -> Function:
 
     def apply(*values: Any, na_rm: bool = True, **options: Any) -> Any:
         count = len(values) if pools else 1
-        x = np.concatenate([np.ravel(numbers(value)) for value in values[:count]])
+        parts = ([*each.values()] if isinstance(each, dict) else each for each in values[:count])
+        x = np.concatenate([np.ravel(numbers(part)) for part in parts])
         return np.asarray(function(x[~np.isnan(x)], *values[count:], **options)).tolist()
 
     return apply
@@ -231,7 +232,8 @@ OPERATORS: dict[type[ast.AST], Function] = {
 _UFUNCS = (
     *("abs", "sign", "sqrt", "cbrt", "square", "power", "reciprocal", "floor", "ceil"),
     *("exp", "exp2", "expm1", "log2", "log10", "log1p", "minimum", "maximum"),
-    *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "arcsinh"),
+    *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh"),
+    *("arcsinh", "arccosh", "arctanh"),
 )
 # Each may be written with or without "np.".
 FROM_NUMPY: dict[str, Function] = {
@@ -242,13 +244,19 @@ FROM_NUMPY: dict[str, Function] = {
     "where": _by_row(_if_else),
 }
 FROM_R: dict[str, Function] = {
-    **{f"a{name}": FROM_NUMPY[f"arc{name}"] for name in ("sin", "cos", "tan", "sinh")},
+    **{
+        f"a{name}": FROM_NUMPY[f"arc{name}"]
+        for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+    },
     "ceiling": FROM_NUMPY["ceil"],
     "ifelse": FROM_NUMPY["where"],
     "trunc": _numeric(np.trunc),
     "pmin": _numeric(lambda *values: reduce(np.minimum, values), None),
     "pmax": _numeric(lambda *values: reduce(np.maximum, values), None),
     "xor": _numeric(lambda a, b: _logical((a != 0) != (b != 0), np.isnan(a) | np.isnan(b)), 2),
+    "qlogis": _numeric(lambda p: np.log(p / (1 - p))),
+    "plogis": _numeric(lambda x: 1 / (1 + np.exp(-x))),
+    "as_logical": _numeric(lambda x: _logical(x != 0, np.isnan(x))),
     "is_na": lambda x: np.asarray(pd.isna(x)),
     "as_character": _as_text,
     "as_Date": lambda x: pd.to_datetime(x, format="ISO8601"),

@@ -18,7 +18,8 @@ class Fit(Method[Model]):
         terms = sorted(set(range(len(schema.term_names))) - {*schema.forced, *schema.excluded})
         with execution.control("Fitting") as control:
             (fitted,) = _core.fit_each(design.core(), [terms], control)
-        if len(fitted["aliased"]):
+        # Empty cells are known already, and often explain all the aliased columns.
+        if len(fitted["aliased"]) > schema.count_relations(terms):
             schema = design.noting_dependencies(terms).schema
         return Model(schema, fitted, design.n_dropped, Training.keep(design, terms, execution))
 
