@@ -30,6 +30,7 @@ nav:
       - docs/data.md
       - docs/formulas.md
       - docs/families.md
+      - docs/constraints.md
       - docs/multipath.md
       - docs/exact-search.md
       - docs/prediction.md

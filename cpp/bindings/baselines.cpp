@@ -80,6 +80,11 @@ py::tuple mean_coefficients(const py::dict& models, const py::object& given_scor
 
 void bind_baselines(py::module_& module) {
   module.def("mean_coefficients", &mean_coefficients);
+  module.def("models_to_average",
+             [](const HeldData& held, const std::vector<std::vector<int>>& term_sets) {
+               return models_to_average(
+                   held.data, static_cast<int>(held.data.term_of_column.size()), term_sets);
+             });
   module.def("bagged_stepwise", [](const HeldData& held, const DrawOptions& draws, int max_size,
                                    const Control& control) {
     BaggingOptions options;

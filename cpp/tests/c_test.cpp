@@ -79,6 +79,41 @@ TEST_CASE("C gives the answers of C++ in every family") {
   }
 }
 
+TEST_CASE("C passes on each constraint") {
+  const Synthetic problem(Family::gaussian, 70, 6, 22);
+  Data data = problem.data();
+  beamstep_data view = view_of(problem);
+  std::vector<std::vector<int>> before;
+  const auto check_changed = [&] {
+    Owner beam;
+    REQUIRE(beamstep_beam(&view, nullptr, nullptr, &beam.result, nullptr) == BEAMSTEP_OK);
+    const Forest forest = beam_search(data);
+    check_same_models(*beam.result, forest);
+    std::vector<std::vector<int>> sets;
+    for (const Model& model : forest.models) sets.push_back(model.terms);
+    CHECK(sets != before);
+    before = sets;
+  };
+  check_changed();
+  const int requirements[] = {0, 5};
+  data.requirements = {{0, 5}};
+  view.requirements = {requirements, 2};
+  check_changed();
+  const int rivals[] = {7, 1, 3, 3, 7, 2, 3, 4};
+  data.never_together = {{1, 2}, {3, 4}};
+  view.never_together = {rivals, 8};
+  check_changed();
+  data.costs = {1, 1, 1, 1, 1, 1};
+  data.budget = view.budget = 3;
+  view.costs = data.costs.data();
+  view.cost_count = 6;
+  check_changed();
+  const int signs[] = {1, fit(data, {1}).model.coefficients.values[1] > 0 ? -1 : 1};
+  data.signs = {{1, signs[1]}};
+  view.signs = {signs, 2};
+  check_changed();
+}
+
 TEST_CASE("C reports failures, and leaves nothing to free") {
   const Synthetic problem(Family::binomial, 200, 12, 21);
   beamstep_data view = view_of(problem);

@@ -25,6 +25,12 @@ inline beamstep_data view_of(const Synthetic& problem) {
           view_of(settings.term_of_column),
           view_of(settings.forced),
           view_of(settings.excluded),
+          {},
+          {},
+          {},
+          nullptr,
+          0,
+          0,
           {}};
 }
 

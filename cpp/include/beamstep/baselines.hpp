@@ -34,6 +34,11 @@ BEAMSTEP_API Coefficients weighted_mean(const std::vector<Coefficients>& members
 /// One entry for each size in a result of beam_search or best_subset.
 BEAMSTEP_API std::vector<Combined> combine_beam(const Forest& beam, Combination combination);
 
+/// An average reads all the terms of its models, so those must together meet never_together and the
+/// budget. Returns the positions of the sets that do, each being taken in turn if it still can.
+BEAMSTEP_API std::vector<int> models_to_average(const Rules& rules, int columns,
+                                                const std::vector<std::vector<int>>& term_sets);
+
 struct BaggingOptions {
   BaggingOptions() {
     draws.B = 50;

@@ -161,4 +161,12 @@ bool Constraints::signs_hold(Span<int> columns, const double* slopes, int predic
   return true;
 }
 
+bool Constraints::signs_hold(const Coefficients& fit) const {
+  const auto hold = [&](const std::vector<double>& values) {
+    return values.empty() ||
+           signs_hold(fit.columns, values.data() + fit.predictors, fit.predictors);
+  };
+  return hold(fit.values) && hold(fit.shrunk);
+}
+
 }  // namespace beamstep::detail

@@ -56,10 +56,8 @@ class Constraints {
   /// Whether no slope has the wrong sign. 0, as of an aliased column, has neither. `slopes` is
   /// row-major columns x predictors, without the intercept, in any positive units.
   bool signs_hold(Span<int> columns, const double* slopes, int predictors = 1) const;
-  bool signs_hold(const Coefficients& coefficients) const {
-    return signs_hold(coefficients.columns, coefficients.values.data() + coefficients.predictors,
-                      coefficients.predictors);
-  }
+  /// The shrunk fit of an unbounded model, which predicts, must have them too.
+  bool signs_hold(const Coefficients& coefficients) const;
 
  private:
   using Pair = std::pair<int, int>;

@@ -23,6 +23,7 @@ Draw deepest_frontier(FrontierSearch& search, const Sample& sample) {
   Draw draw;
   try {
     const Tree& tree = search.run(sample);
+    search.require_models();
     draw.size = tree.nodes.back().size;
     draw.terms.assign(tree.term_pool.begin() + tree.nodes[tree.deepest].first_term,
                       tree.term_pool.end());

@@ -120,6 +120,9 @@ PooledBeam pooled_beam(const Data& data, const PooledOptions& options, const Con
   require(rules_of(data.family).is_least_squares(), "the pooled beam is for the gaussian family");
   const Monitor monitor(control);
   const Problem problem(data, monitor);
+  require(!problem.constraints().has_limits() && !problem.constraints().has_signs(),
+          "the pooled beam averages models of different terms with ridge on all of them, so it "
+          "can't honour never_together, a budget or signs");
   const KeepRule rule = beam_rule(problem, {options.width, options.max_size, {}});
   const int searches = count_of(ridge_penalties);
   // The candidates are laid out over the columns in use, which a beam adds to at every step.

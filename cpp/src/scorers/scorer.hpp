@@ -16,9 +16,10 @@ constexpr const char* narrower_search = "use a smaller L or width, delta, or K o
 
 enum class Verdict : std::uint8_t {
   scored,
-  bounded,   ///< not fitted: `score` is only a lower bound
-  aliased,   ///< the term adds no rank
-  rejected,  ///< no residual degree of freedom, no valid fit, or no defined score
+  bounded,    ///< not fitted: `score` is only a lower bound
+  aliased,    ///< the term adds no rank
+  rejected,   ///< no residual degree of freedom, no valid fit, or no defined score
+  forbidden,  ///< fitted, but the search's rules refuse it. No scorer says this
 };
 
 /// A parent plus one term.
@@ -34,7 +35,8 @@ struct Child {
   bool unbounded = false;  ///< as in Model
 };
 
-/// A kept model. Node 0 is the starting model; each frontier is a run of nodes, best first.
+/// A kept model. Node 0 is the starting model; each frontier is a run of nodes of one size,
+/// best first. It holds its parent's terms, `term`, and after a leap all that `term` requires.
 struct Node : Child {
   int parent = -1;
   int size = 0;
@@ -46,6 +48,8 @@ struct Tree {
   std::vector<Node> nodes;
   std::vector<int> term_pool;
   int deepest = 0;  ///< the first node of the last frontier
+  /// Earlier nodes are only steps on the way: a forced term has the wrong sign in them.
+  int first_model = 0;
 
   /// Ascending.
   Span<int> terms_of(int node) const {
@@ -55,11 +59,22 @@ struct Tree {
 
 struct Request {
   int parent;
-  Span<int> blocked;  ///< terms that may not enter: the parent's own, then those lacking a part
+  Span<int> blocked;  ///< terms that may not enter: the parent's own, then any others
   const Penalty& penalty;
   double ceiling;  ///< a child that scores above this is of no interest
   double window;   ///< nor is one that scores this far above one of its siblings
   bool list_rejected;
+  /// If not, the search may yet forbid a child or raise its score, so one child's score says
+  /// nothing of whether another is of interest: neither `window` nor the width may prune.
+  bool scores_are_final = true;
+};
+
+/// A child's coefficients, without the intercept, in the core's units.
+struct Slopes {
+  std::vector<int> columns;
+  std::vector<double> values;  ///< row-major columns x predictors
+  int predictors = 1;
+  double accuracy = 0;  ///< no value errs by more
 };
 
 /// How large a search will be at most, so that a scorer can choose its method.
@@ -95,6 +110,18 @@ class Scorer {
   /// Fits a bounded child of this worker's latest parent. It may instead raise the child's bound
   /// above request.ceiling.
   virtual void resolve(int worker, const Tree& tree, const Request& request, Child& child) = 0;
+  /// Scores this worker's latest parent plus the columns of several terms, or bounds it above
+  /// request.ceiling. Its handle lasts the whole search. With a scorer that cannot, a term waits
+  /// for what it requires.
+  virtual Child leap(int /*worker*/, const Request& /*request*/, Span<int> /*columns*/) {
+    return {};
+  }
+  /// For a scored child of full rank, which adds `columns` to this worker's latest parent. Returns
+  /// false if they are not well determined.
+  virtual bool slopes(int /*worker*/, const Child& /*child*/, Span<int> /*columns*/,
+                      Slopes& /*out*/) {
+    return false;
+  }
 
   /// Separated models tie in score. This ranks them, for a child of this step that is unbounded:
   /// its loss under a weak ridge prior.

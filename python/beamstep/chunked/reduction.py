@@ -81,7 +81,7 @@ def prepare_any(
     unread = tuple(predictors[at] for at in terms.excluded_sources())
     reader = Reader(tuple(name for name in predictors if name not in unread), policy)
     encoder = Columns(predictors, header.named, learn_factors(source, reader, execution), unread)
-    schema = make_schema(family, encoder, terms, None, (name_of(y, "y"),), given.get("offset"))
+    schema = make_schema(family, encoder, terms, None, (name_of(y, "y"),), options)
 
     totals = source.reduce(partial(_summarise, reader, schema), _add, execution, "Reading")
     return ChunkedDesign(

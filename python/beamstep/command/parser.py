@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
@@ -74,6 +75,14 @@ def _several(metavar: str) -> dict[str, Any]:
     return {"nargs": "+", "action": "extend", "metavar": metavar}
 
 
+def _named_number(text: str) -> tuple[str, float]:
+    name, _, value = text.rpartition("=")
+    with suppress(ValueError):
+        if name:
+            return name, float(f"{value}1" if value in ("+", "-") else value)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a name, = and a number or a sign")
+
+
 def _character(text: str) -> str:
     character = "\t" if text in ("tab", r"\t") else text
     if len(character) != 1:
@@ -135,6 +144,24 @@ def _add_columns(parser: argparse.ArgumentParser) -> None:
         action="append",
         metavar=("NAME", "TERM"),
         help="terms that enter together under this name; may be repeated",
+    )
+    repeated: dict[str, Any] = {"nargs": "+", "action": "append"}
+    add(
+        "--never-together", **repeated, metavar="TERM", help="at most one of these; may be repeated"
+    )
+    add(
+        "--requires",
+        **repeated,
+        metavar=("TERM", "NEEDED"),
+        help="the first term enters only with the others; may be repeated",
+    )
+    add("--costs", **_several("TERM=COST"), type=_named_number, help="the other terms are free")
+    add("--budget", type=float, help="the most that a model's terms may cost")
+    add(
+        "--signs",
+        **_several("TERM=SIGN"),
+        type=_named_number,
+        help="such as dose=+ age=-: a model counts only with these signs",
     )
     add("--missing", choices=("error", "drop"), help="for rows with gaps (default: error)")
 

@@ -2,6 +2,7 @@
 
 import warnings
 from argparse import Namespace
+from typing import Any
 
 from beamstep.command.reading import note, read_file
 from beamstep.command.writing import check_outputs, in_command_terms, write_csv
@@ -33,6 +34,7 @@ def run_select(arguments: Namespace) -> None:
     options = {name: given[name] for name in _PASSED_ON if given.get(name) is not None}
     options |= {"L": given.get("L", MultiPath.L), "family": _family(arguments)}
     options["feature_groups"] = _groups(arguments)
+    options |= _constraints(arguments)
 
     roles = _roles(arguments, options["family"])
     frame = read_file(arguments, roles)
@@ -69,6 +71,20 @@ def _groups(arguments: Namespace) -> dict[str, list[str]] | None:
         return None
     check_unique([group[0] for group in arguments.group], "--group")
     return {name: terms for name, *terms in arguments.group}
+
+
+def _constraints(arguments: Namespace) -> dict[str, Any]:
+    """Those that the library takes as dicts."""
+    options: dict[str, Any] = {}
+    for option in ("costs", "signs"):
+        if pairs := getattr(arguments, option):
+            check_unique([name for name, _ in pairs], f"--{option}")
+            options[option] = dict(pairs)
+    for term, *needed in arguments.requires or ():
+        if not needed:
+            raise ValueError(f"--requires {term} must go on to name the terms that it needs.")
+        options.setdefault("requires", {}).setdefault(term, []).extend(needed)
+    return options
 
 
 def _given_columns(arguments: Namespace) -> dict[str, str]:

@@ -18,14 +18,14 @@ _TABLES = ("models", "stability", "output")  # the options that write CSV
 _WORDING = {
     r"\b(family='\w+') or '(\w+)'": r"\1 or \2",
     r"\b(family|missing|criterion|resampling)='(\w+)'": r"--\1 \2",
-    r"\b(ebic_gamma|resample_fraction|block_length|n_jobs)\b": lambda found: (
+    r"\b(never_together|ebic_gamma|resample_fraction|block_length|n_jobs)\b": lambda found: (
         f"--{found[0].replace('_', '-')}"
     ),
     r"\brandom_state\b": "--seed",
     r"\bfeature_groups\b": "--group",
     r"\bmodel_index\b": "--model",
     r"\boffset=": "--offset",
-    r"^(force|exclude)\b": r"--\1",
+    r"^(force|exclude|requires|costs|budget|signs)\b": r"--\1",
     r"^X has no": "The file has no",
     r"\b([Ee]xclude it)\.": r"\1 with --exclude.",
     "declare it categorical": "name it in --factor",

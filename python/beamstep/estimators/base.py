@@ -70,6 +70,11 @@ class Selector(SelectorMixin, BaseEstimator):
     force: Iterable[str] | None = None
     exclude: Iterable[str] | None = None
     feature_groups: Mapping[str, Iterable[str]] | None = None
+    never_together: Iterable[Iterable[str]] | None = None
+    requires: Mapping[str, Iterable[str]] | None = None
+    costs: Mapping[str, float] | None = None
+    budget: float | None = None
+    signs: Mapping[str, int] | None = None
     missing: str = "error"
     random_state: RandomState = None
     n_jobs: int | None = None

@@ -86,8 +86,8 @@ class BeamRegressor(_Beam, Regressor):
     Args:
         family: "gaussian", "poisson" or "negative_binomial".
         combine: "pooled" for `pooled_beam`, or "average", "best" or "bic", as in `Beam.path`. The
-            default is "pooled", unless the family, `size`, `one_standard_error` or the criterion
-            rules that out, and then "average".
+            default is "pooled", unless the family, `size`, `one_standard_error`, the criterion or
+            a constraint rules that out, and then "average".
         random_state: Seeds the folds.
 
     Attributes:
@@ -105,6 +105,8 @@ class BeamRegressor(_Beam, Regressor):
     def _search(self) -> Method[Any]:
         unpooled = ("family", "size", "one_standard_error", "criterion", "ebic_gamma")
         changed = [name for name in unpooled if getattr(self, name) != getattr(BeamRegressor, name)]
+        limits = ("never_together", "budget", "signs")
+        changed += [name for name in limits if getattr(self, name) is not None]
         if self.combine is not None:
             check_choice(self.combine, "combine", ("pooled", *COMBINATIONS))
         if self.combine == "pooled" and changed:

@@ -13,6 +13,7 @@ from beamstep import _core
 from beamstep.families import FAMILIES, Family
 from beamstep.inputs.arguments import check_choice, listing
 from beamstep.inputs.columns import Columns
+from beamstep.inputs.constraints import Constraints
 from beamstep.inputs.dependencies import Dependency, among_rows, among_summary, count_independent
 from beamstep.inputs.formula import Formula
 from beamstep.inputs.migration import migrate_formula
@@ -42,6 +43,7 @@ class Schema:
     has_offset: bool = False  # whether `offset` was given; a formula's offsets are the encoder's
     offset_column: str | None = None  # if it was given as a column's name
     dependencies: tuple[Dependency, ...] = ()  # those that the result's models rest on
+    constraints: Constraints = field(default_factory=Constraints)
 
     @property
     def traits(self) -> Family:
@@ -78,6 +80,12 @@ class Schema:
             return self.column_names
         names = zip(self.encoder.names, self.encoder.widths(), strict=True)
         return [name for name, width in names for _ in range(width)]
+
+    def rules(self) -> dict[str, Any]:
+        """The arguments of `_core.Data` that say which sets of terms are models."""
+        names = ("term_of_column", "forced", "excluded", "prerequisites")
+        own = {name: getattr(self, name) for name in names}
+        return own | self.constraints.for_core(self.term_names)
 
     def required(self, columns: ArrayLike) -> list[str]:
         """The columns that new rows must have to give these columns of the design."""
@@ -217,6 +225,7 @@ class Schema:
         saved["term_of_column"] = self.term_of_column.tolist()
         saved["encoder"] = self.encoder.to_plain()
         saved["dependencies"] = list(map(astuple, self.dependencies))
+        saved["constraints"] = vars(self.constraints)
         return json.dumps(saved)
 
     @classmethod
@@ -244,6 +253,7 @@ class Schema:
                 has_offset=bool(saved["has_offset"]),
                 offset_column=None if offset_column is None else str(offset_column),
                 dependencies=tuple(map(Dependency.from_plain, saved["dependencies"])),
+                constraints=Constraints.from_plain(saved.get("constraints", {})),
             )
             consistent = schema._is_consistent()
         except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
@@ -261,6 +271,7 @@ class Schema:
             and len(set(self.column_names)) == len(self.column_names)
             and set(self.forced).union(self.excluded, *self.prerequisites) <= terms
             and all(0 <= at < len(self.column_names) for d in self.dependencies for at in d.columns)
+            and self.constraints.is_within(len(terms), len(self.column_names))
             and sum(self.encoder.widths()) == len(self.column_names)
             and (len(self.classes or ()) >= 2) == self.traits.has_classes
         )
@@ -304,10 +315,7 @@ class Design(Observed):
             family=schema.family,
             **rows,
             summary=self.summary,
-            term_of_column=schema.term_of_column,
-            forced=schema.forced,
-            excluded=schema.excluded,
-            prerequisites=schema.prerequisites,
+            **schema.rules(),
         )
 
     def noting_dependencies(self, terms: Sequence[int], rows: Rows | None = None) -> "Design":

@@ -8,6 +8,7 @@ import numpy as np
 from beamstep.families import FAMILIES
 from beamstep.inputs.arguments import check_choice, check_keywords, listing
 from beamstep.inputs.columns import Columns
+from beamstep.inputs.constraints import read_constraints
 from beamstep.inputs.design import Design, Schema
 from beamstep.inputs.formula import Formula
 from beamstep.inputs.indexes import generated_indexes
@@ -36,6 +37,11 @@ class DataOptions(TypedDict, total=False):
     force: Iterable[str] | None
     exclude: Iterable[str] | None
     feature_groups: Mapping[str, Iterable[str]] | None
+    never_together: Iterable[Iterable[str]] | None
+    requires: Mapping[str, Iterable[str]] | None
+    costs: Mapping[str, float] | None
+    budget: float | None
+    signs: Mapping[str, int] | None
     missing: str
     data: Any
 
@@ -85,7 +91,7 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
     )
     check_informative(observed, family)
 
-    schema = make_schema(family, encoder, terms, classes, response_names, given.get("offset"))
+    schema = make_schema(family, encoder, terms, classes, response_names, options)
     design = Design(
         **observed.vectors(),
         schema=schema,
@@ -124,8 +130,9 @@ def make_schema(
     terms: Terms,
     classes: Levels | None,
     response_names: tuple[str, ...],
-    offset: Any,
+    options: DataOptions,
 ) -> Schema:
+    offset = options.get("offset")
     column_names, term_of_column = encoder.column_names(), terms.of_source
     if isinstance(encoder, Formula) or encoder.levels:
         check_unique(column_names, "column")
@@ -140,6 +147,7 @@ def make_schema(
         forced=terms.forced,
         excluded=terms.excluded,
         prerequisites=terms.prerequisites,
+        constraints=read_constraints(options, terms, column_names, term_of_column),
         classes=classes,
         response_names=response_names,
         has_offset=offset is not None,

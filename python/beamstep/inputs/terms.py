@@ -49,9 +49,9 @@ def arrange_terms(
         _check_order_exists(prerequisites, names)
     if force is None and exclude is None and not unwanted:
         return Terms(names, of_source, prerequisites=prerequisites)
-    number = _numbering(names)
-    forced = set(_numbers(force, number, "force"))
-    excluded = set(_numbers(exclude, number, "exclude"))
+    number = numbering(names)
+    forced = set(numbers_of(force, number, "force"))
+    excluded = set(numbers_of(exclude, number, "exclude"))
     excluded |= {number[name] for name in unwanted if name in number} - forced
     if forced & excluded:
         both = listing(names[term] for term in sorted(forced & excluded))
@@ -66,11 +66,11 @@ def arrange_terms(
     return Terms(names, of_source, tuple(sorted(forced)), tuple(sorted(excluded)), prerequisites)
 
 
-def _numbering(names: Sequence[str]) -> dict[str, int]:
+def numbering(names: Sequence[str]) -> dict[str, int]:
     return dict(zip(names, range(len(names)), strict=True))
 
 
-def _numbers(given: Iterable[str] | None, number: Mapping[str, int], argument: str) -> list[int]:
+def numbers_of(given: Iterable[str] | None, number: Mapping[str, int], argument: str) -> list[int]:
     if given is None:
         return []
     if not isinstance(given, Iterable):
@@ -95,11 +95,11 @@ def _group(
         return sources, leader
     if not isinstance(groups, Mapping):
         raise TypeError("feature_groups must map each group's name to a list of its columns.")
-    number = _numbering(sources)
+    number = numbering(sources)
     owner: dict[int, str] = {}
     for group, given in groups.items():
         argument = f"feature_groups[{group!r}]"
-        members = _numbers(given, number, argument)
+        members = numbers_of(given, number, argument)
         if not members:
             raise ValueError(f"{argument} is empty. List its columns, or remove it.")
         for member in members:

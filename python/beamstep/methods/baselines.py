@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from beamstep import _core
 from beamstep.execution import Execution
-from beamstep.inputs import DataOptions, Design
+from beamstep.inputs import DataOptions, Design, constraints
 from beamstep.inputs.arguments import (
     RandomState,
     check_integer,
@@ -100,6 +100,11 @@ class RelaxedLasso(Method[Path]):
             raise ValueError(
                 "The lasso penalises each column by itself, so it takes no feature_groups. "
                 "Leave them out, or use beam_search."
+            )
+        if given := [name for name in constraints.OPTIONS if options.get(name) is not None]:
+            raise ValueError(
+                f"The lasso chooses columns by its penalty alone, so it can't honour {given[0]}. "
+                "Leave that out, or use beam_search."
             )
 
     def matching(self, result: Path) -> Self:

@@ -5,8 +5,10 @@ from typing import Any, Unpack
 
 from beamstep import _core
 from beamstep.execution import Execution
-from beamstep.inputs import DataOptions, Design
+from beamstep.inputs import DataOptions, Design, Schema
+from beamstep.inputs.arguments import listing
 from beamstep.methods.base import Method, runs
+from beamstep.results.average import models_to_average
 from beamstep.results.model import Model
 from beamstep.results.training import Training
 
@@ -18,10 +20,31 @@ class Fit(Method[Model]):
         terms = sorted(set(range(len(schema.term_names))) - {*schema.forced, *schema.excluded})
         with execution.control("Fitting") as control:
             (fitted,) = _core.fit_each(design.core(), [terms], control)
+        if schema.constraints:
+            _check_counts(schema, terms, fitted)
         # Empty cells are known already, and often explain all the aliased columns.
         if len(fitted["aliased"]) > schema.count_relations(terms):
             schema = design.noting_dependencies(terms).schema
         return Model(schema, fitted, design.n_dropped, Training.keep(design, terms, execution))
+
+
+def _check_counts(schema: Schema, terms: list[int], fitted: "_core.Fit") -> None:
+    """Refuse a model that breaks a constraint. It holds all that its terms require."""
+    constraints, held = schema.constraints, {*terms, *schema.forced}
+    remedy = "fit keeps every term: exclude some, or use a search."
+    if not models_to_average(schema, [terms]):
+        for group in constraints.never_together:
+            if len(rivals := [schema.term_names[term] for term in group if term in held]) > 1:
+                raise ValueError(f"never_together keeps {listing(rivals)} apart, and {remedy}")
+        cost = sum(cost for term, cost in constraints.costs if term in held)
+        raise ValueError(
+            f"The terms cost {cost:g}, over the budget of {constraints.budget:g}, and {remedy}"
+        )
+    signs = dict(constraints.signs)
+    slopes = zip(fitted["columns"].tolist(), fitted["coefficients"][1:], strict=True)
+    wrong = [schema.column_names[at] for at, own in slopes if (signs.get(at, 0) * own < 0).any()]
+    if wrong:
+        raise ValueError(f"The sign of {listing(wrong)} is not the one in signs, and {remedy}")
 
 
 @runs(Fit)
@@ -45,6 +68,12 @@ def fit(
               multinomial.
             - `force`, `exclude`: Exact names of the terms that are in every model, or in none.
             - `feature_groups`: `{"name": [columns]}`. The columns become one term of that name.
+            - `never_together`: Tuples of names. A model holds at most one term of each.
+            - `requires`: `{"term": [terms]}`. The term is only in models that hold those.
+            - `costs`, `budget`: `{"term": cost}`, and the most that a model's terms may cost.
+            - `signs`: `{"term": +1 or -1}`. A model counts only if these have these signs, where
+              present. `fit` has no other model to choose, so it refuses one that breaks any of
+              these constraints.
             - `missing`: "error" (the default), or "drop" to leave out rows with missing values.
             - `data`: The frame that a formula reads.
 

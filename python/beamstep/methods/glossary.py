@@ -38,6 +38,11 @@ _SHARED = """
     force: Exact names of the terms that are in every model.
     exclude: Exact names of the terms that are in no model.
     feature_groups: `{"name": [columns]}`. The columns become one term of that name.
+    never_together: Tuples of names. A model holds at most one term of each.
+    requires: `{"term": [terms]}`. The term is only in models that hold those.
+    costs: `{"term": cost}`. A term that is not listed is free.
+    budget: The most that a model's terms may cost, with the forced ones.
+    signs: `{"term": +1 or -1}`. A model counts only if these have these signs, where present.
     missing: "error", or "drop" to leave out the rows with missing values.
     class_weight: A positive weight for each label, or "balanced" to give every class the same
         total. It multiplies `sample_weight`.
@@ -46,7 +51,7 @@ _SHARED = """
     progress: Whether to show a progress bar. By default a terminal or a notebook gets one once
         the run has lasted a second.
     **options: What describes the data, as `fit` lists it: `family`, `weights`, `offset`, `force`,
-        `exclude`, `feature_groups`, `missing` and `data`.
+        `exclude`, `feature_groups`, the constraints, `missing` and `data`.
 """
 _ENTRY = re.compile(r"^(    \**(\w+): .*(?:\n+        .*)*)", re.MULTILINE)
 _GLOSSARY = {name: entry for entry, name in _ENTRY.findall(_SHARED)}

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from beamstep import _core
 from beamstep.inputs import Schema
 from beamstep.results.base import (
     Floats,
@@ -23,6 +25,14 @@ from beamstep.results.labels import coefficient_table
 from beamstep.results.model import Model, variances
 from beamstep.results.prediction import Mixture, Predictor, spread
 from beamstep.results.tables import SearchPlots
+
+
+def models_to_average(schema: Schema, term_sets: Iterable[Any]) -> list[int]:
+    """An average reads the terms of all its models, so together they must meet `never_together`
+    and the budget. These are the positions of the sets that do, each taken in turn if it still can.
+    """
+    rules = _core.Data(family=schema.family, **schema.rules())
+    return _core.models_to_average(rules, list(term_sets))
 
 
 class ModelSet(Result, SearchPlots):
@@ -91,7 +101,8 @@ class Average(ModelSet, Predictor):
         `full` counts a missing coefficient as 0; `conditional` averages over models that have it.
         Each variance is sum w (se^2 + (b - mean)^2) over the same models as its mean.
         """
-        estimates, columns = self.mixture.coefficients, self.mixture.columns
+        mixture = self._mixture_of(self._fitted(), self.weights)
+        estimates, columns = mixture.coefficients, mixture.columns
         own = [(model.fit["columns"], variances(model.fit)) for model in self._fitted()]
         squares = spread(own, columns)
         held = spread([(used, np.ones_like(values)) for used, values in own], columns)
@@ -118,7 +129,27 @@ class Average(ModelSet, Predictor):
     @cached_property
     def mixture(self) -> Mixture:
         """It averages the models' means, and their extra variance 1 / theta."""
-        models, weights = self._fitted(), self.weights
+        if not self.schema.constraints.has_limits:
+            return self._mixture_of(self._fitted(), self.weights)
+        self._require_models()
+        models = self.forest.fitted(self.positions[self._predicting])
+        weights = self.weights[self._predicting]
+        return self._mixture_of(models, weights / weights.sum())
+
+    @cached_property
+    def _predicting(self) -> list[int]:
+        return models_to_average(self.schema, map(self.forest.terms, self.positions))
+
+    def _prediction_note(self) -> tuple[str, ...]:
+        """For a summary, if constraints keep some of the models from predicting."""
+        if not self.schema.constraints.has_limits or len(self._predicting) == len(self):
+            return ()
+        return (
+            f"Predictions average {len(self._predicting)} of them: the best, and those whose "
+            "terms the constraints allow beside it.",
+        )
+
+    def _mixture_of(self, models: list[Model], weights: Floats) -> Mixture:
         own = [model.mixture for model in models]
         members = [(mixture.columns, mixture.coefficients[0]) for mixture in own]
         extra_variance = float(weights @ [1 / mixture.theta for mixture in own])

@@ -10,7 +10,7 @@ import numpy as np
 from beamstep import _core
 from beamstep.inputs import Design
 from beamstep.inputs.arguments import check_choice, check_integer
-from beamstep.results.average import ModelSet
+from beamstep.results.average import ModelSet, models_to_average
 from beamstep.results.base import (
     Floats,
     Integers,
@@ -97,10 +97,12 @@ class Beam(ModelSet):
         forest, spans = self.forest, self._spans
         arrays, tuning = forest.arrays, {"size": np.arange(self.max_size + 1)}
         scores = arrays["bic"] if combine == "bic" else np.zeros(len(forest))
+        if combine != "best" and self.schema.constraints.has_limits:
+            scores = np.where(self._averaged(), scores, np.finfo(float).max)  # for a weight of 0
         used = spans[:, :1] + [0, 1] if combine == "best" else spans
         (columns, means), weights = _core.mean_coefficients(arrays, scores, used.tolist())
         members = None if self.schema.traits.least_squares else Members(arrays, weights, spans)
-        are_single = combine == "best" or len(forest) == spans[-1, 0] + 1 == forest.sizes[-1] + 1
+        are_single = combine == "best" or bool(np.all(np.diff(spans) == 1))
         models = (forest, spans[:, 0]) if are_single else (None, None)
         origin = self._origin(combine=combine)
         return Path(self.schema, origin, tuning, columns, means, members, *models)
@@ -147,6 +149,14 @@ class Beam(ModelSet):
     def error_table(self, X: Any = None, y: Any = None, **per_row: Any) -> Errors:
         return self.path().error_table(X, y, **per_row)
 
+    def _averaged(self) -> np.ndarray:
+        """Whether the constraints let each member into the average of its size."""
+        averaged = np.zeros(len(self.forest), dtype=bool)
+        for first, last in self._spans:
+            members = map(self.forest.terms, range(first, last))
+            averaged[first:last][models_to_average(self.schema, members)] = True
+        return averaged
+
     def _origin(self, **more: str) -> Origin:
         forest = self.forest
         run = forest.n_rows, forest.n_dropped, forest.settings | more, forest.warnings
@@ -156,14 +166,14 @@ class Beam(ModelSet):
     def _spans(self) -> Integers:
         """For each size, its first model and one past its last."""
         sizes = self.forest.sizes
-        last = np.searchsorted(sizes, np.arange(self.max_size + 1), side="right")
+        last = np.searchsorted(sizes, np.arange(self.max_size + 1).clip(sizes[0]), side="right")
         return np.column_stack((np.searchsorted(sizes, sizes[last - 1]), last))
 
     def _is_consistent(self) -> bool:
         sizes = self.forest.sizes
         return (
             self.forest._has_coefficients
-            and sizes[0] == 0
+            and (sizes[0] == 0 or bool(self.schema.constraints.signs))
             and bool(np.all(np.diff(sizes) >= 0))
             and self.max_size in range(sizes[-1], len(self.schema.term_names) + 1)
         )

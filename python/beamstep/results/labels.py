@@ -76,6 +76,10 @@ def describe_data(schema: Schema, n_rows: int, n_dropped: int) -> tuple[str, ...
         lines.append(f"The reference class is {schema.classes[0]!r}.")
     if schema.forced:
         lines.append(f"Forced into every model: {listed(term_names(schema, ()))}.")
+    for option, entries in schema.constraints.by_name(
+        schema.term_names, schema.column_names
+    ).items():
+        lines.append(f"Constraint {option}: {listed(entries)}.")
     return tuple(lines)
 
 

@@ -126,7 +126,7 @@ class PlausibleModels(Average):
         rule = f"within Delta={self.Delta:g} of the best {self.forest.criterion.upper()}"
         if self.term_stability is not None:
             rule += f", with mean stability at least tau={self.tau:g}"
-        lines = [f"{counted(len(self), 'model')} {rule}."]
+        lines = [f"{counted(len(self), 'model')} {rule}.", *self._prediction_note()]
         if not self.forest.sizes[self.positions].any():
             start = "forced terms alone" if self.schema.forced else "intercept only"
             lines.append(f"It is the starting model ({start}): no term is good and stable enough.")

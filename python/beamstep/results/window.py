@@ -60,6 +60,7 @@ class Window(Average):
             *labels.describe_data(self.schema, self.forest.n_rows, self.forest.n_dropped),
             f"{counted(len(self), 'model')} within odds of {self.odds:g} of the best"
             + (", leaving out those that contain a better one." if self.strict else "."),
+            *self._prediction_note(),
         )
         return Printout(
             Section("Occam's window", lines),

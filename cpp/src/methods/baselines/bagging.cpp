@@ -20,7 +20,9 @@ std::vector<Coefficients> stepwise_path(FrontierSearch& search, const Sample& dr
   try {
     const Tree& tree = search.run(draw);
     for (int node = 0; node < count_of(tree.nodes); ++node) {
-      path.push_back(search.scorer().coefficients(tree, node));
+      // A size that a leap passed over repeats the one before it.
+      while (count_of(path) < tree.nodes[node].size) path.push_back(path.back());
+      path.push_back(search.coefficients(node));
     }
   } catch (const StartFailure&) {
     // The draw has nothing to explain, or no rows to spare: its path is its starting model.
@@ -37,6 +39,12 @@ std::vector<Coefficients> bagged_stepwise(const Data& data, const BaggingOptions
   require(!data.summary, "bagging needs the rows, not their summary");
   const Monitor monitor(control);
   const Problem problem(data, monitor);
+  require(!problem.constraints().has_limits(),
+          "bagging averages models of different terms, so it can't honour never_together or a "
+          "budget");
+  require(!problem.constraints().is_signed({}),
+          "bagging averages a model of every size from every draw, so it can't honour the signs of "
+          "forced terms");
   std::vector<CoefficientSum> sums = sums_by_size(Sample(problem), options.max_size, monitor);
   const Resampler resampler(options.draws, data.x.rows, &problem.rows());
   const auto rows = static_cast<Index>(problem.rows().size());

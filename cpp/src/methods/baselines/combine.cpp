@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "beamstep/baselines.hpp"
+#include "constraints/constraints.hpp"
 #include "methods/baselines/coefficient_sum.hpp"
 #include "support/checks.hpp"
 
@@ -38,6 +39,26 @@ Coefficients weighted_mean(const std::vector<Coefficients>& members,
     if (weights[i] > 0) sum.add(members[i].columns, members[i].values.data(), weights[i]);
   }
   return sum.total();
+}
+
+std::vector<int> models_to_average(const Rules& rules, int columns,
+                                   const std::vector<std::vector<int>>& term_sets) {
+  detail::require(columns >= 0, "columns must not be negative");
+  const detail::Terms terms(rules, columns);
+  const detail::Constraints constraints(rules, terms);
+  std::vector<int> taken;
+  std::vector<int> used;
+  for (int position = 0; position < count_of(term_sets); ++position) {
+    std::vector<int> all = used;
+    for (const int term : term_sets[position]) {
+      const bool is_forced = terms.role_of(term, "term_sets") == detail::Terms::Role::forced;
+      if (!is_forced && std::count(all.begin(), all.end(), term) == 0) all.push_back(term);
+    }
+    if (!constraints.within_limits(all)) continue;
+    used = std::move(all);
+    taken.push_back(position);
+  }
+  return taken;
 }
 
 std::vector<Combined> combine_beam(const Forest& beam, Combination combination) {

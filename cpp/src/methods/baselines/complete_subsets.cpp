@@ -107,6 +107,10 @@ std::vector<Coefficients> complete_subsets(const Data& data, const CompleteSubse
   const Monitor monitor(control);
   const Problem problem(data, monitor);
   const Terms& terms = problem.terms();
+  require(!problem.constraints().has_limits() && !problem.constraints().has_signs() &&
+              problem.constraints().leaders().empty(),
+          "complete subsets take terms in any combination, so they can't honour never_together, "
+          "requires, a budget or signs");
   require(problem.constraints().empty(),
           "complete subsets take terms in any combination, so an interaction can't wait for its "
           "parts: force the parts, or give the product as a column of its own");

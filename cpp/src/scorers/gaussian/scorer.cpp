@@ -36,10 +36,18 @@ LeastSquaresScorer::LeastSquaresScorer(const Problem& problem, const Monitor& mo
   for (const int term : problem.terms().candidates()) {
     if (problem.terms().columns_of(term).size() > 1) wide_terms_.push_back(term);
   }
+  int longest_move = 1;
+  for (const int leader : problem.constraints().leaders()) {
+    const std::vector<int> companions = problem.constraints().companions({}, leader);
+    longest_move = std::max(longest_move, count_of(companions) + 1);
+    for (const int term : companions) append(required_columns_, problem.terms().columns_of(term));
+  }
+  layers_.resize(longest_move + 1);
 }
 
 Dimensions LeastSquaresScorer::begin(const Sample& sample, const Plan& plan) {
   gram_.begin(sample, plan);
+  if (!required_columns_.empty()) gram_.fetch(required_columns_);
   steps_ = plan.steps;
   width_ = plan.width;
   tolerated_growth_ = std::max(benign_growth, tolerated_score_error / sample.observations());
@@ -49,12 +57,12 @@ Dimensions LeastSquaresScorer::begin(const Sample& sample, const Plan& plan) {
   }
   rows_.clear();
   row_bytes_ = 0;
-  residuals_[0].reshape(gram_.length(), 3);
-  first_node_[0] = 0;
+  layers_[0].residuals.reshape(gram_.length(), 3);
+  layers_[0].first_node = 0;
 
   for (Workspace& each : workspaces_) each.ceiling = not_a_number;
   Workspace& workspace = workspaces_[0];
-  const Residuals residuals = workspace.residuals = Residuals::in(residuals_[0], 0);
+  const Residuals residuals = workspace.residuals = Residuals::in(layers_[0].residuals, 0);
   const int intercept = problem_.intercept_column();
   follow_links(-1, workspace.chain);
   start_residuals(gram_, response_, residuals);
@@ -101,11 +109,14 @@ double LeastSquaresScorer::begin_step(const Tree& tree) {
   Index rows = 0;
   for (int node = first; node < last; ++node) rows += gained(node);
   row_bytes_ += sizeof(double) * length * static_cast<double>(rows);
-  monitor_.require_memory(gram_.bytes() + row_bytes_ + 6 * sizeof(double) * length * (last - first),
-                          narrower_search);
+  monitor_.require_memory(
+      gram_.bytes() + row_bytes_ +
+          3 * sizeof(double) * length * (last - first) * std::min(count_of(layers_), size + 1),
+      narrower_search);
   fetch_columns(tree);
-  residuals_[size % 2].reshape(gram_.length(), 3 * Index{last - first});
-  first_node_[size % 2] = first;
+  Layer& layer = layers_[size % count_of(layers_)];
+  layer.residuals.reshape(gram_.length(), 3 * Index{last - first});
+  layer.first_node = first;
   for (int node = first; node < last; ++node) {
     int previous = last_link_[tree.nodes[node].parent];
     for (int a = 0; a < gained(node); ++a) {
@@ -115,6 +126,26 @@ double LeastSquaresScorer::begin_step(const Tree& tree) {
     last_link_.push_back(previous);
   }
   return cost;
+}
+
+Residuals LeastSquaresScorer::residuals_of(const Tree& tree, int node) {
+  Layer& layer = layers_[tree.nodes[node].size % count_of(layers_)];
+  return Residuals::in(layer.residuals, node - layer.first_node);
+}
+
+// The columns that a model has beyond its parent's.
+Span<int> LeastSquaresScorer::added_columns(const Tree& tree, int node,
+                                            Workspace& workspace) const {
+  const Node& model = tree.nodes[node];
+  if (node == 0) return {};
+  if (model.size == tree.nodes[model.parent].size + 1)
+    return problem_.terms().columns_of(model.term);
+  workspace.added.clear();
+  for (const int term : tree.terms_of(node)) {
+    if (holds(tree.terms_of(model.parent), term)) continue;
+    append(workspace.added, problem_.terms().columns_of(term));
+  }
+  return workspace.added;
 }
 
 void LeastSquaresScorer::fetch_columns(const Tree& tree) {
@@ -129,8 +160,7 @@ void LeastSquaresScorer::fetch_columns(const Tree& tree) {
 
   // The runners-up among the best model's siblings are the likeliest to enter next.
   const Node& best = tree.nodes[tree.deepest];
-  const int parity = (best.size - 1) % 2;
-  const Residuals at = Residuals::in(residuals_[parity], best.parent - first_node_[parity]);
+  const Residuals at = residuals_of(tree, best.parent);
   std::vector<std::pair<double, int>> guesses;
   for (const int term : terms.candidates()) {
     const int j = terms.columns_of(term)[0];
@@ -166,13 +196,11 @@ void LeastSquaresScorer::follow_links(int last, CholeskyRows& chain) const {
 // A model's own rows are computed only now that it is about to be extended.
 void LeastSquaresScorer::visit(const Tree& tree, int node, Workspace& workspace) {
   const Node& model = tree.nodes[node];
-  const int parity = model.size % 2;
-  workspace.residuals = Residuals::in(residuals_[parity], node - first_node_[parity]);
+  workspace.residuals = residuals_of(tree, node);
   follow_links(last_link_[std::max(model.parent, 0)], workspace.chain);
   if (node == 0) return;
   const int gained = model.rank - tree.nodes[model.parent].rank;
-  enter(problem_.terms().columns_of(model.term), gained,
-        Residuals::in(residuals_[1 - parity], model.parent - first_node_[1 - parity]),
+  enter(added_columns(tree, node, workspace), gained, residuals_of(tree, model.parent),
         last_link_[node] - gained + 1, workspace);
 }
 
@@ -239,8 +267,8 @@ double LeastSquaresScorer::least_useful_gain(const Request& request, double pena
     const double x = margin / likelihood_.dimensions().observations;
     return std::max(squares - gain, likelihood_.floor()) * (x <= 1 ? 1 + x + x * x : std::exp(x));
   };
-  double limit = above(sure.best, request.window);
-  if (sure.beyond_width > 0) {
+  double limit = request.scores_are_final ? above(sure.best, request.window) : infinity;
+  if (request.scores_are_final && sure.beyond_width > 0) {
     const double score =
         likelihood_.minus_two_log_likelihood(squares - sure.beyond_width) + penalty;
     limit = std::min(limit, above(sure.beyond_width, 2 * request.penalty.tie(score)));
@@ -311,11 +339,11 @@ Child LeastSquaresScorer::score(double squares, double magnitude, int rank, doub
   return child;
 }
 
-// Factors the residual cross-products of the columns and the response.
-Child LeastSquaresScorer::score_block(Span<int> columns, const Penalty& penalty,
-                                      Workspace& workspace) {
+// Factors the residual cross-products of the columns that can enter, and of the response, into
+// workspace.block. Returns whether the factor can be trusted.
+bool LeastSquaresScorer::factor_block(Span<int> columns, Workspace& workspace) const {
   const Residuals at = workspace.residuals;
-  if (at.magnitude[response_] == infinity) return score_exactly(columns, penalty, workspace);
+  if (at.magnitude[response_] == infinity) return false;
   std::vector<int>& live = workspace.entering;
   live.clear();
   for (const int j : columns) {
@@ -341,10 +369,19 @@ Child LeastSquaresScorer::score_block(Span<int> columns, const Penalty& penalty,
   block(width, width) = at.variance[response_];
   workspace.errors[width] = at.magnitude[response_];
   cholesky(block, 0, width + 1);
-  if (error_growth(block, width + 1, workspace.errors.data()) * suspect_variance >= 1) {
-    return score_exactly(columns, penalty, workspace);
-  }
-  const double squares = block(width, width) * block(width, width);
+  return !(error_growth(block, width + 1, workspace.errors.data()) * suspect_variance >= 1);
+}
+
+Child LeastSquaresScorer::score_block(Span<int> columns, const Penalty& penalty,
+                                      Workspace& workspace) {
+  if (!factor_block(columns, workspace)) return score_exactly(columns, penalty, workspace);
+  return score_factored(penalty, workspace);
+}
+
+Child LeastSquaresScorer::score_factored(const Penalty& penalty, const Workspace& workspace) const {
+  const int width = count_of(workspace.entering);
+  const int depth = count_of(workspace.chain.rows);
+  const double squares = workspace.block(width, width) * workspace.block(width, width);
   return score(squares, workspace.errors[width] * squares, depth + width, penalty(depth + width));
 }
 
@@ -391,7 +428,7 @@ Coefficients LeastSquaresScorer::coefficients(const Tree& tree, int node) {
   Workspace& workspace = workspaces_[0];
   CholeskyRows& chain = workspace.chain;
   follow_links(last_link_[std::max(model.parent, 0)], chain);
-  const Span<int> own = node == 0 ? Span<int>() : problem_.terms().columns_of(model.term);
+  const Span<int> own = added_columns(tree, node, workspace);
   std::vector<int> all = problem_.terms().model_columns(tree.terms_of(node));
 
   std::vector<int>& order = workspace.entering = chain.pivots;

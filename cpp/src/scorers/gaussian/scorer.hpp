@@ -24,6 +24,8 @@ class LeastSquaresScorer final : public Scorer {
   void propose(int worker, const Tree& tree, const Request& request, const Monitor& monitor,
                std::vector<Child>& children) override;
   void resolve(int worker, const Tree& tree, const Request& request, Child& child) override;
+  Child leap(int worker, const Request& request, Span<int> columns) override;
+  bool slopes(int worker, const Child& child, Span<int> columns, Slopes& out) override;
   double describe(const Node& node, Model& model) const override;
   Coefficients coefficients(const Tree& tree, int node) override;
 
@@ -45,19 +47,24 @@ class LeastSquaresScorer final : public Scorer {
     Matrix block;
     Matrix block_rows;
     std::vector<int> entering;
+    std::vector<int> added;
     double ceiling = not_a_number;  // the last one seen, and its RSS
     double ceiling_squares = 0;
     std::vector<double> errors;
   };
 
   void follow_links(int last, CholeskyRows& chain) const;
+  Residuals residuals_of(const Tree& tree, int node);
+  Span<int> added_columns(const Tree& tree, int node, Workspace& workspace) const;
   void fetch_columns(const Tree& tree);
   void visit(const Tree& tree, int node, Workspace& workspace);
   void enter(Span<int> columns, int gained, Residuals before, int first_link, Workspace& workspace);
   double least_useful_gain(const Request& request, double penalty, SureGains sure,
                            Workspace& workspace) const;
   void propose_columns(const Request& request, Workspace& workspace, std::vector<Child>& children);
+  bool factor_block(Span<int> columns, Workspace& workspace) const;
   Child score_block(Span<int> columns, const Penalty& penalty, Workspace& workspace);
+  Child score_factored(const Penalty& penalty, const Workspace& workspace) const;
   Child score_exactly(Span<int> columns, const Penalty& penalty, Workspace& workspace);
   Child score(double squares, double magnitude, int rank, double penalty) const;
   Regression regress(const CholeskyRows& chain, Span<int> more);
@@ -67,8 +74,9 @@ class LeastSquaresScorer final : public Scorer {
   Monitor monitor_;
   Gram gram_;
   GaussianProfile likelihood_;
-  std::vector<int> wide_terms_;  // the candidates with several columns
-  double tolerated_growth_ = 0;  // in a score from cross-products
+  std::vector<int> wide_terms_;        // the candidates with several columns
+  std::vector<int> required_columns_;  // those that a leap may bring
+  double tolerated_growth_ = 0;        // in a score from cross-products
   double coefficient_growth_ = 0;
   int steps_ = 0;
   double width_ = infinity;
@@ -77,9 +85,12 @@ class LeastSquaresScorer final : public Scorer {
   double row_bytes_ = 0;
   std::vector<Link> links_;
   std::vector<int> last_link_;  // by node
-  // Residuals are kept for two frontiers, by the parity of their size, from these nodes on.
-  Matrix residuals_[2];
-  int first_node_[2] = {0, 0};
+  /// The residuals of one frontier.
+  struct Layer {
+    Matrix residuals;
+    int first_node = 0;
+  };
+  std::vector<Layer> layers_;  // a ring by size, which reaches back as far as the longest move
   std::vector<Workspace> workspaces_;
 };
 

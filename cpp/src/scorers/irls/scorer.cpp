@@ -11,6 +11,8 @@ namespace beamstep::detail {
 namespace {
 
 constexpr int terms_at_once = 48;
+// The search stops once the loss has converged, when slopes may still err by this share.
+constexpr double slope_accuracy = 1e-4;
 
 }  // namespace
 
@@ -36,6 +38,7 @@ Dimensions IrlsScorer::begin(const Sample& sample, const Plan& plan) {
   for (Workspace& workspace : workspaces_) {
     workspace.newton.use(design_.likelihood(), monitor_);
     workspace.fits.clear();
+    workspace.leaps.clear();
   }
   return design_.likelihood().dimensions();
 }
@@ -45,9 +48,12 @@ Child IrlsScorer::start(const Penalty& penalty) {
                           problem_.terms().forced_columns(), penalty);
 }
 
+// A leap's handle is negative.
 IrlsScorer::Fitted& IrlsScorer::fit_of(const Child& child) {
   const Index workers = count_of(workspaces_);
-  return workspaces_[child.handle % workers].fits[child.handle / workers];
+  const Index position = child.handle < 0 ? -1 - child.handle : child.handle;
+  Workspace& owner = workspaces_[position % workers];
+  return (child.handle < 0 ? owner.leaps : owner.fits)[position / workers];
 }
 
 void IrlsScorer::keep(const Tree& tree) {
@@ -143,7 +149,7 @@ void IrlsScorer::screen(const Parent& parent, const Request& request, Span<int> 
   for (const int term : terms) {
     Child& child = *children++;
     if (!is_simple(term)) {
-      extend(parent, term, workspace);
+      extend(parent, problem_.terms().columns_of(term), workspace);
       const Equations& equations = workspace.extension.equations;
       child = unfitted(parent, term, count_of(workspace.extension.columns), equations.decrement,
                        equations.is_sound(), request.penalty);
@@ -182,12 +188,12 @@ Child IrlsScorer::unfitted(const Parent& parent, int term, int added, double dec
   return child;
 }
 
-// Borders the parent's Cholesky factor with the term's columns.
-void IrlsScorer::extend(const Parent& parent, int term, Workspace& workspace) const {
+// Borders the parent's Cholesky factor with the columns.
+void IrlsScorer::extend(const Parent& parent, Span<int> columns, Workspace& workspace) const {
   Extension& extension = workspace.extension;
   extension.columns.clear();
   extension.design = parent.design;
-  for (const int j : problem_.terms().columns_of(term)) {
+  for (const int j : columns) {
     if (design_.max_norm(j) == 0) continue;
     extension.columns.push_back(j);
     extension.design.push_back(design_.column(j));
@@ -221,12 +227,41 @@ void IrlsScorer::extend(const Parent& parent, int term, Workspace& workspace) co
 }
 
 void IrlsScorer::resolve(int worker, const Tree& /*tree*/, const Request& request, Child& child) {
+  const int term = child.term;
+  fit_child(worker, request, problem_.terms().columns_of(term), child);
+  child.term = term;
+}
+
+Child IrlsScorer::leap(int worker, const Request& request, Span<int> columns) {
+  Child child;
+  fit_child(worker, request, columns, child);
+  if (child.verdict != Verdict::scored) return child;
+  Workspace& workspace = workspaces_[worker];
+  child.handle = -1 - (Index{count_of(workspace.leaps)} * count_of(workspaces_) + worker);
+  workspace.leaps.push_back(std::move(workspace.fits.back()));
+  workspace.fits.pop_back();
+  return child;
+}
+
+bool IrlsScorer::slopes(int /*worker*/, const Child& child, Span<int> /*columns*/, Slopes& out) {
+  const Fitted& fitted = fit_of(child);
+  out.predictors = design_.likelihood().predictors();
+  out.columns = fitted.columns;
+  out.values.assign(fitted.coefficients.end() - Index{count_of(fitted.columns)} * out.predictors,
+                    fitted.coefficients.end());
+  out.accuracy = slope_accuracy;
+  for (const double value : out.values) {
+    out.accuracy = std::max(out.accuracy, slope_accuracy * std::abs(value));
+  }
+  return !child.unbounded;
+}
+
+void IrlsScorer::fit_child(int worker, const Request& request, Span<int> columns, Child& child) {
   const Likelihood& likelihood = design_.likelihood();
   Workspace& workspace = workspaces_[worker];
   const Parent& parent = workspace.parent;
   Extension& extension = workspace.extension;
-  const int term = child.term;
-  extend(parent, term, workspace);
+  extend(parent, columns, workspace);
 
   const int added = count_of(extension.columns);
   const double penalty = request.penalty(1 + count_of(parent.fitted->columns) + added);
@@ -239,6 +274,8 @@ void IrlsScorer::resolve(int worker, const Tree& /*tree*/, const Request& reques
         screening_ ? (request.ceiling - base) / 2 : infinity);
     if (solution.outcome == Outcome::exceeds) {
       child.score = 2 * solution.loss + base;
+      child.rank = 1 + count_of(parent.fitted->columns) + added;
+      child.verdict = Verdict::bounded;
       return;
     }
     if (solution.outcome != Outcome::failed) {
@@ -247,13 +284,11 @@ void IrlsScorer::resolve(int worker, const Tree& /*tree*/, const Request& reques
       Fitted fitted{parent.fitted->columns, workspace.coefficients, 1, parent.fitted->shrunk};
       append<int>(fitted.columns, extension.columns);
       child = store(worker, std::move(fitted), solution, penalty);
-      child.term = term;
       return;
     }
   }
   child = fit_orthogonally(worker, *parent.fitted, extension.columns, request.penalty);
   if (child.rank <= 1 + count_of(parent.fitted->columns)) child.verdict = Verdict::aliased;
-  child.term = term;
 }
 
 // The careful way, for columns that may be aliased.

@@ -26,6 +26,8 @@ class IrlsScorer final : public Scorer {
   void resolve(int worker, const Tree& tree, const Request& request, Child& child) override;
   double shrunk_loss(int worker, const Child& child) override;
   void sort_by_promise(int worker, std::vector<int>& terms) override;
+  Child leap(int worker, const Request& request, Span<int> columns) override;
+  bool slopes(int worker, const Child& child, Span<int> columns, Slopes& out) override;
   double describe(const Node& node, Model& model) const override;
   Coefficients coefficients(const Tree& tree, int node) override;
 
@@ -64,14 +66,16 @@ class IrlsScorer final : public Scorer {
     std::vector<const double*> pointers;
     std::vector<double> max_norms;
     std::vector<double> coefficients;
-    std::vector<Fitted> fits;  ///< of this step
+    std::vector<Fitted> fits;   ///< of this step
+    std::vector<Fitted> leaps;  ///< of the whole search
   };
 
-  Fitted& fit_of(const Child& child);
   void visit(int node, Workspace& workspace) const;
   void screen(const Parent& parent, const Request& request, Span<int> terms, const Monitor& monitor,
               Workspace& workspace, Child* children) const;
-  void extend(const Parent& parent, int term, Workspace& workspace) const;
+  void extend(const Parent& parent, Span<int> columns, Workspace& workspace) const;
+  void fit_child(int worker, const Request& request, Span<int> columns, Child& child);
+  Fitted& fit_of(const Child& child);
   Child unfitted(const Parent& parent, int term, int added, double decrement, bool sound,
                  const Penalty& penalty) const;
   Child fit_orthogonally(int worker, Fitted from, Span<int> more, const Penalty& penalty);

@@ -14,6 +14,7 @@ Forest wanted_from_beam(const Sample& sample, const Goal& goal, int steps, int w
   rule.width = width;
   FrontierSearch search(sample.problem(), rule, goal.scoring, monitor);
   const Tree& tree = search.run(sample);
+  if (tree.first_model == count_of(tree.nodes)) return {};
   Forest all = search.forest(false);
   double best = infinity;
   for (const Model& model : all.models) best = std::min(best, model.score);
@@ -28,7 +29,7 @@ Forest wanted_from_beam(const Sample& sample, const Goal& goal, int steps, int w
     if (size > steps || model.score > cutoff || kept[size]++ >= goal.n_best) continue;
     monitor.check();
     model.parent = -1;
-    if (goal.with_coefficients) model.coefficients = search.scorer().coefficients(tree, node);
+    if (goal.with_coefficients) model.coefficients = search.coefficients(tree.first_model + node);
     forest.models.push_back(std::move(model));
   }
   return forest;

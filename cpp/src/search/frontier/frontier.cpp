@@ -11,7 +11,24 @@ double bytes_for(double models, int size, double pooled) {
   return models * (sizeof(Node) + sizeof(Model) + 32.0 * size) + pooled * 4 * sizeof(Pool::Entry);
 }
 
+// To know whether the width cuts any model, look for one more than it holds.
+std::optional<Index> width_sought(const KeepRule& rule) {
+  if (!rule.width) return std::nullopt;
+  return Index{*rule.width} + (rule.keeps_counts && rule.eps ? 1 : 0);
+}
+
 }  // namespace
+
+void Siblings::note(const Child& child) {
+  if (child.verdict != Verdict::scored || child.score > request_.ceiling) return;
+  request_.ceiling = std::min(request_.ceiling, child.score + request_.window);
+  if (!rule_.width) return;
+  scores_.insert(std::upper_bound(scores_.begin(), scores_.end(), child.score), child.score);
+  if (const Index last = Index{*rule_.width} - (rule_.eps ? 0 : 1); count_of(scores_) > last) {
+    const double worst = scores_[last];
+    request_.ceiling = std::min(request_.ceiling, worst + request_.penalty.tie(worst));
+  }
+}
 
 FrontierSearch::FrontierSearch(const Problem& problem, const KeepRule& rule, const Scoring& scoring,
                                const Monitor& monitor)
@@ -29,6 +46,10 @@ FrontierSearch::FrontierSearch(const Problem& problem, const KeepRule& rule, con
   check_scoring(scoring);
   // With one survivor a step, only a parent's best child can matter.
   if (rule_.width == 1 && !rule_.eps) rule_.delta = 0;
+  for (const int leader : problem.constraints().leaders()) {
+    companions_.push_back(problem.constraints().companions({}, leader));
+    longest_leap_ = std::max(longest_leap_, count_of(companions_.back()) + 1);
+  }
 }
 
 const Tree& FrontierSearch::run(const Sample& sample) {
@@ -67,52 +88,77 @@ void FrontierSearch::start(const Sample& sample) {
   tree_.nodes.assign(1, Node{root});
   tree_.term_pool.clear();
   tree_.deepest = 0;
+  sample_ = &sample;
+  tree_.first_model = problem_.constraints().is_signed({}) && !reported_signs_hold({}) ? 1 : 0;
+  penalties_.clear();
+  waiting_.reset(width_sought(rule_));
   scorer_->keep(tree_);
 }
 
-// Returns whether any child survived.
+// Returns whether the search can go on.
 bool FrontierSearch::take_step(int size) {
-  const int first = tree_.deepest;
-  const int parents = count_of(tree_.nodes) - first;
+  // Where only leaps go further, a size has no models, and the next has no parents.
+  const bool has_parents = tree_.nodes.back().size == size - 1;
+  const int first = has_parents ? tree_.deepest : count_of(tree_.nodes);
   int open = 0;
-  for (int node = first; node < first + parents; ++node) open += ends_path(node) ? 0 : 1;
-  if (open == 0 || size > count_of(problem_.terms().candidates())) {
+  for (int node = first; node < count_of(tree_.nodes); ++node) open += ends_path(node) ? 0 : 1;
+  if ((open == 0 && waiting_.empty()) || size > count_of(problem_.terms().candidates())) {
     outline_.stop_reason = open == 0 ? StopReason::perfect_fit : StopReason::no_terms_left;
     return false;
   }
+  while (longest_leap_ > 0 && count_of(penalties_) < size + longest_leap_) {
+    penalties_.push_back(penalty_.for_size(count_of(penalties_)));
+  }
 
-  // To know whether the width cuts any model, look for one more than it holds.
-  std::optional<Index> sought = rule_.width;
-  if (sought && rule_.keeps_counts && rule_.eps) ++*sought;
-  pool_.reset(tree_, sought);
-  const double cost = scorer_->begin_step(tree_);
+  for (Workspace& workspace : workspaces_) workspace.candidates = 0;
+  Span<const Pool::Entry*> ranked;
+  bool are_models = true;
+  if (has_parents) {
+    const double cost = scorer_->begin_step(tree_);
+    ranked = rank_children(size, cost);
+    // While nothing has given the forced terms their signs, the search goes on without them.
+    if (ranked.empty() && waiting_.empty() && tree_.first_model == count_of(tree_.nodes)) {
+      are_models = false;
+      waives_forced_signs_ = true;
+      ranked = rank_children(size, cost);
+      waives_forced_signs_ = false;
+    }
+    outline_.rejected += pool_.rejected();
+  }
+  ranked = waiting_.merge(size, ranked, tree_, problem_.constraints());
+  const Span<const Pool::Entry*> survivors = ranked.part(0, rule_.width.value_or(ranked.size()));
+  Step step{open, 0, survivors.size(), rule_.eps && survivors.size() < ranked.size()};
+  for (const Workspace& workspace : workspaces_) step.candidates += workspace.candidates;
+  outline_.steps.push_back(step);
+  if (survivors.empty()) {
+    if (!waiting_.empty()) return true;
+    outline_.stop_reason =
+        step.candidates == 0 ? StopReason::no_terms_left : StopReason::no_improvement;
+    return false;
+  }
+  keep(size, survivors);
+  if (!are_models) tree_.first_model = count_of(tree_.nodes);
+  return true;
+}
+
+// Extends the last frontier. `cost` is that of one parent.
+Span<const Pool::Entry*> FrontierSearch::rank_children(int size, double cost) {
+  const int first = tree_.deepest;
+  const int parents = count_of(tree_.nodes) - first;
+  pool_.reset(tree_, width_sought(rule_));
   const Penalty penalty = penalty_.for_size(size);
   // Threads share the parents, or where those are too few to share evenly, each parent's work.
   workers_ = parents < 2 * monitor_.threads() && parents % monitor_.threads() != 0
                  ? 1
                  : monitor_.workers_for(parents, cost * parents);
   const Monitor each = monitor_.part(0, workers_);
-  for (Workspace& workspace : workspaces_) workspace.candidates = 0;
   monitor_.parallel_for(parents, workers_, [&](Index item, int worker) {
     if (cost > work_between_checks || item % 64 == 0) monitor_.check();
     const int parent = first + static_cast<int>(item);
     if (!ends_path(parent)) extend(worker, parent, penalty, each);
   });
-
-  const Span<const Pool::Entry*> ranked = pool_.ranked(
-      penalty, [this](auto tied, Index position) { return break_tie(tied, position); });
-  const Span<const Pool::Entry*> survivors = ranked.part(0, rule_.width.value_or(ranked.size()));
-  Step step{open, 0, survivors.size(), rule_.eps && survivors.size() < ranked.size()};
-  for (const Workspace& workspace : workspaces_) step.candidates += workspace.candidates;
-  outline_.steps.push_back(step);
-  outline_.rejected += pool_.rejected();
-  if (survivors.empty()) {
-    outline_.stop_reason =
-        step.candidates == 0 ? StopReason::no_terms_left : StopReason::no_improvement;
-    return false;
-  }
-  keep(survivors);
-  return true;
+  return pool_.ranked(penalty,
+                      [this](auto tied, Index position) { return break_tie(tied, position); });
 }
 
 std::unique_lock<std::mutex> FrontierSearch::lock_pool() {
@@ -131,11 +177,16 @@ void FrontierSearch::extend(int worker, int parent, const Penalty& penalty,
                             const Monitor& monitor) {
   Workspace& workspace = workspaces_[worker];
   block_terms(parent, workspace);
-  const double improved = rule_.eps ? tree_.nodes[parent].score - *rule_.eps : infinity;
+  plan_leaps(parent, workspace);
+  const bool must_improve = rule_.eps && parent >= tree_.first_model;
+  const double improved = must_improve ? tree_.nodes[parent].score - *rule_.eps : infinity;
   const auto ceiling = [&] { return std::min(improved, pool_.cut() + penalty.tie(pool_.cut())); };
   Request request{parent, workspace.blocked, penalty, 0, 0, rule_.keeps_counts};
   request.window = rule_.delta + 2 * penalty.tie(tree_.nodes[parent].score);
-  {
+  request.scores_are_final = !problem_.constraints().has_signs();
+  if (rule_.eps && !workspace.leaders.empty()) {
+    request.ceiling = improved;  // leaps are measured against the best child, even one that is cut
+  } else {
     const auto lock = lock_pool();
     request.ceiling = ceiling();
   }
@@ -143,7 +194,8 @@ void FrontierSearch::extend(int worker, int parent, const Penalty& penalty,
   children.clear();
   scorer_->propose(worker, tree_, request, monitor, children);
   if (children.empty() && tree_.nodes[parent].perfect) extend_perfect(worker, request);
-  if (children.empty()) return;
+  if (children.empty() && workspace.leaders.empty()) return;
+  if (!request.scores_are_final && !tree_.nodes[parent].perfect) judge_scored(worker, request);
 
   double best = infinity;
   bool any_bounded = false;
@@ -152,6 +204,9 @@ void FrontierSearch::extend(int worker, int parent, const Penalty& penalty,
     any_bounded = any_bounded || child.verdict == Verdict::bounded;
   }
   if (any_bounded) best = resolve_bounded(worker, request, best);
+  if (!workspace.leaders.empty()) {
+    best = take_leaps(worker, request, best <= improved ? best : infinity);
+  }
 
   const double near_best = best + rule_.delta + penalty.tie(best);
   const auto lock = lock_pool();
@@ -162,7 +217,8 @@ void FrontierSearch::extend(int worker, int parent, const Penalty& penalty,
       pool_.record(parent, child, false);
     }
   }
-  monitor_.require_memory(bytes_for(0, 0, static_cast<double>(pool_.size())), narrower_search);
+  monitor_.require_memory(bytes_for(0, 0, static_cast<double>(pool_.size() + waiting_.size())),
+                          narrower_search);
 }
 
 // Fits, most promising first, the bounded children that could survive. Each fit can only lower
@@ -174,10 +230,9 @@ double FrontierSearch::resolve_bounded(int worker, Request request, double best)
   });
   std::sort(bounded, children.end(),
             [](const Child& a, const Child& b) { return a.guess < b.guess; });
-  // Nor can a child survive that scores above `width` of its siblings.
-  std::vector<double> siblings;
+  request.ceiling = std::min(request.ceiling, best + request.window);
+  Siblings siblings(rule_, request);
   for (auto child = bounded; child != children.end(); ++child) {
-    request.ceiling = std::min(request.ceiling, best + request.window);
     if (child->score > request.ceiling) continue;
     {
       const auto lock = lock_pool();
@@ -185,6 +240,7 @@ double FrontierSearch::resolve_bounded(int worker, Request request, double best)
         // Anything that might be kept is fitted from the parent that it is credited to, so that
         // its last digits do not depend on which thread came first.
         if ((known->survives && known->parent < request.parent) ||
+            known->child.verdict == Verdict::forbidden ||
             known->child.score > request.ceiling + request.penalty.tie(request.ceiling)) {
           const int term = child->term;
           *child = known->child;
@@ -195,17 +251,15 @@ double FrontierSearch::resolve_bounded(int worker, Request request, double best)
     if (child->verdict == Verdict::bounded && child->score <= request.ceiling) {
       monitor_.check();
       scorer_->resolve(worker, tree_, request, *child);
+      if (!request.scores_are_final && child->score <= request.ceiling) {
+        judge(worker, request.parent, {&child->term, 1}, *child);
+      }
       const auto lock = lock_pool();
       if (child->verdict != Verdict::aliased) pool_.record(request.parent, *child, false);
     }
     if (child->verdict != Verdict::scored) continue;
     best = std::min(best, child->score);
-    if (!rule_.width) continue;
-    siblings.insert(std::upper_bound(siblings.begin(), siblings.end(), child->score), child->score);
-    if (const Index last = Index{*rule_.width} - (rule_.eps ? 0 : 1); count_of(siblings) > last) {
-      const double worst = siblings[last];
-      request.ceiling = std::min(request.ceiling, worst + request.penalty.tie(worst));
-    }
+    siblings.note(*child);
   }
   return best;
 }
@@ -227,6 +281,7 @@ void FrontierSearch::extend_perfect(int worker, const Request& request) {
     Child& child = workspaces_[worker].children.emplace_back();
     child.term = term;
     scorer_->resolve(worker, tree_, unlimited, child);
+    judge(worker, request.parent, {&term, 1}, child);
     tied += child.verdict == Verdict::scored && child.rank == least_rank ? 1 : 0;
   }
 }
@@ -245,8 +300,7 @@ std::vector<float> FrontierSearch::break_tie(Span<const Pool::Entry*> tied, Inde
   return losses;
 }
 
-void FrontierSearch::keep(Span<const Pool::Entry*> survivors) {
-  const int size = tree_.nodes.back().size + 1;
+void FrontierSearch::keep(int size, Span<const Pool::Entry*> survivors) {
   monitor_.require_memory(
       bytes_for(static_cast<double>(tree_.nodes.size()) + survivors.size(), size, 0),
       narrower_search);
@@ -256,14 +310,19 @@ void FrontierSearch::keep(Span<const Pool::Entry*> survivors) {
   for (const Pool::Entry* entry : survivors) {
     const int term = entry->child.term;
     int* terms = &tree_.term_pool[first_term];
-    // The parent's terms, with the new one sunk into its place.
-    const int* held = tree_.terms_of(entry->parent).begin();
-    int carried = term;
-    for (int position = 0; position < size - 1; ++position) {
-      terms[position] = std::min(carried, held[position]);
-      carried = std::max(carried, held[position]);
+    if (tree_.nodes[entry->parent].size == size - 1) {
+      // The parent's terms, with the new one sunk into its place.
+      const int* held = tree_.terms_of(entry->parent).begin();
+      int carried = term;
+      for (int position = 0; position < size - 1; ++position) {
+        terms[position] = std::min(carried, held[position]);
+        carried = std::max(carried, held[position]);
+      }
+      terms[size - 1] = carried;
+    } else {
+      std::copy_n(terms_reached(tree_, problem_.constraints(), entry->parent, term).begin(), size,
+                  terms);
     }
-    terms[size - 1] = carried;
     Node& node = tree_.nodes.emplace_back();
     static_cast<Child&>(node) = entry->child;
     node.parent = entry->parent;
@@ -276,20 +335,21 @@ void FrontierSearch::keep(Span<const Pool::Entry*> survivors) {
 }
 
 Forest FrontierSearch::forest(bool with_coefficients) {
+  require_models();
   Forest forest = outline_;
-  forest.models.resize(tree_.nodes.size());
-  for (int position = 0; position < count_of(tree_.nodes); ++position) {
+  forest.models.resize(tree_.nodes.size() - tree_.first_model);
+  for (int position = tree_.first_model; position < count_of(tree_.nodes); ++position) {
     const Node& node = tree_.nodes[position];
-    Model& model = forest.models[position];
+    Model& model = forest.models[position - tree_.first_model];
     append(model.terms, tree_.terms_of(position));
-    model.parent = node.parent;
+    model.parent = std::max(node.parent - tree_.first_model, -1);
     model.score = node.score;
     model.perfect = node.perfect;
     model.unbounded = node.unbounded;
     penalty_.describe(node.rank, scorer_->describe(node, model), model);
     if (!with_coefficients) continue;
     monitor_.check();
-    model.coefficients = scorer_->coefficients(tree_, position);
+    model.coefficients = coefficients(position);
   }
   return forest;
 }

@@ -7,11 +7,6 @@
 namespace beamstep::detail {
 namespace {
 
-// A set's hash is the XOR of its terms' hashes, so it does not depend on their order.
-std::uint64_t hash_of(const Tree& tree, int parent, int term) {
-  return tree.nodes[parent].hash ^ scramble(static_cast<std::uint64_t>(term) + 1);
-}
-
 // Whether first + first_term equals second + second_term.
 bool same_set(Span<int> first, int first_term, Span<int> second, int second_term) {
   // With different terms, each parent must be the same set plus the other's term.
@@ -28,6 +23,8 @@ bool same_set(Span<int> first, int first_term, Span<int> second, int second_term
 }
 
 }  // namespace
+
+std::uint64_t Pool::hash_of(int term) { return scramble(static_cast<std::uint64_t>(term) + 1); }
 
 void Pool::reset(const Tree& tree, std::optional<Index> width) {
   tree_ = &tree;
@@ -54,12 +51,12 @@ std::size_t Pool::slot_of(std::uint64_t hash, int parent, int term) const {
 }
 
 const Pool::Entry* Pool::find(int parent, int term) const {
-  const int position = slots_[slot_of(hash_of(*tree_, parent, term), parent, term)];
+  const int position = slots_[slot_of(tree_->nodes[parent].hash ^ hash_of(term), parent, term)];
   return position < 0 ? nullptr : &entries_[position];
 }
 
 void Pool::record(int parent, const Child& child, bool survives) {
-  const std::uint64_t hash = hash_of(*tree_, parent, child.term);
+  const std::uint64_t hash = tree_->nodes[parent].hash ^ hash_of(child.term);
   const std::size_t slot = slot_of(hash, parent, child.term);
   if (slots_[slot] >= 0) {
     Entry& entry = entries_[slots_[slot]];

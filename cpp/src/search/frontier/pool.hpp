@@ -19,6 +19,9 @@ class Pool {
     bool survives;
   };
 
+  /// A set's hash is the XOR of its terms' hashes, so it does not depend on their order.
+  static std::uint64_t hash_of(int term);
+
   /// Empties the pool, which will keep the `width` best survivors, or all of them.
   void reset(const Tree& tree, std::optional<Index> width);
 

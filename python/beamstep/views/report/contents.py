@@ -81,6 +81,8 @@ def contents(result: Any, held_out: dict[str, Any]) -> Contents:
     if schema is not None:
         for name, terms in (("force", schema.forced), ("exclude", schema.excluded)):
             settings[name] = ", ".join(schema.term_names[term] for term in terms) or None
+        constraints = schema.constraints.by_name(schema.term_names, schema.column_names)
+        settings |= {option: ", ".join(entries) for option, entries in constraints.items()}
         settings["offset"] = schema.offset_column or ("given" if schema.has_offset else None)
     stated = {
         name: _MEANINGS[name] if value is None else value
