@@ -62,10 +62,10 @@ def test_arrow_backed_categories(tmp_path):
     assert_fits_as(DATA, path)
 
 
-@pytest.mark.parametrize("name", ["__index_level_0__", "__null_dask_index__", "Unnamed: 0"])
+@pytest.mark.parametrize("name", ["__index_level_0__", "__null_dask_index__", "Unnamed: 0", ""])
 def test_a_generated_index_is_no_candidate(tmp_path, name):
     data = DATA.sort_values("y", ignore_index=True).rename_axis(name).reset_index()
-    pl.from_pandas(data).write_parquet(path := tmp_path / "a.parquet")
+    pl.DataFrame(data.to_dict("list")).write_parquet(path := tmp_path / "a.parquet")
     assert_fits_as(DATA, path)
     aic = pytest.approx(bs.fit(DATA, "y").aic)
     assert bs.fit(data, "y").aic == aic

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import beamstep as bs
 from beamstep.inputs import Schema, prepare
+from beamstep.inputs.tables import as_table
 
 RANDOM = np.random.default_rng(2)
 GRADES = ["low", "mid", "high"]
@@ -187,6 +188,15 @@ def test_splines_extend_and_are_not_aliased(term):
 def test_surv_reads_keywords_by_name(left):
     design = prepare(f"{left} ~ a", data=DATA, family="cox")
     assert_array_equal([design.y, design.event], [DATA.k, P])
+
+
+@pytest.mark.parametrize("event", ["status", "p + 1"])
+def test_surv_reads_events_coded_as_one_and_two(event):
+    data = DATA.assign(status=P + 1)
+    design = prepare(f"Surv(k, {event}) ~ a", data=data, family="cox")
+    assert_array_equal(design.event, P)
+    censored = as_table(data[~data.p])  # all 1, which would be events if they were judged alone
+    assert not Schema.from_json(design.schema.to_json()).encoder.response(censored)[1].any()
 
 
 def test_names_are_as_typed_where_python_would_differ():

@@ -16,12 +16,13 @@ from beamstep.inputs.arguments import listing
 from beamstep.inputs.expression import Expression
 from beamstep.inputs.response import finite_numbers
 from beamstep.inputs.rows import missing_by_column
-from beamstep.inputs.syntax import parse_formula
+from beamstep.inputs.syntax import parse_code, parse_formula
 from beamstep.inputs.tables import Floats, Mask, Rows, Table, check_cells, check_unique
 from beamstep.inputs.variables import (
     Levels,
     as_numbers,
     coded_levels,
+    holds_numbers,
     learn_levels,
     level_codes,
     write_indicators,
@@ -150,6 +151,10 @@ class Formula:
             return found
 
         outcomes = tuple(map(learned, self.outcomes))
+        if again and len(outcomes) == 2 and _is_one_or_two(values[outcomes[1].name]):
+            time, event = outcomes
+            code = f"({event.written or f'Q({event.name!r})'}) - 1"
+            outcomes = time, learned(replace(event, written=code, code=parse_code(code)))
         offsets = tuple(map(learned, self.offsets))
         for found in (*outcomes, *offsets):
             if found.width > 1:
@@ -323,6 +328,11 @@ _sides = lru_cache(maxsize=32)(parse_formula)
 @lru_cache(maxsize=32)
 def _expand(text: str, dot: tuple[str, ...]) -> Expansion:
     return Expansion(_sides(text)[1], dot, {})
+
+
+def _is_one_or_two(event: Any) -> bool:
+    """R's Surv reads such events as 1 for a censored time and 2 for an event."""
+    return holds_numbers(event) and set(np.unique(as_numbers(event, "The event"))) == {1, 2}
 
 
 def _outcomes(left: ast.expr) -> list[ast.expr]:
