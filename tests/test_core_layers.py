@@ -13,7 +13,7 @@ LAYERS = [
     ["scorers"],
     ["scorers/gaussian", "scorers/irls"],
     ["scorers/ridge", "scorers/choice.cpp"],
-    ["search/frontier"],
+    ["search/frontier", "search/neighbours"],
     ["search/exact"],
     ["methods"],
     ["c"],

@@ -69,7 +69,8 @@ py::dict to_dict(const std::vector<Model>& models) {
 
 py::dict to_dict(const Forest& forest) {
   constexpr const char* reasons[] = {"size_reached", "no_improvement", "no_terms_left",
-                                     "perfect_fit",  "exhausted",      "time_limit"};
+                                     "perfect_fit",  "exhausted",      "time_limit",
+                                     "work_limit",   "model_limit"};
   std::vector<std::int64_t> steps;
   for (const Step& step : forest.steps) {
     steps.insert(steps.end(), {step.parents, step.candidates, step.survivors, step.cut ? 1 : 0});

@@ -28,7 +28,8 @@ py::tuple score(const py::sequence& given, int terms, const std::vector<int>& fo
   return py::make_tuple(to_array(result.pi), to_array(result.standard_error));
 }
 
-py::dict plausible(const py::dict& models, const py::object& pi, double Delta, double tau) {
+py::dict plausible(const py::dict& models, const py::object& pi, double Delta, double tau,
+                   bool keeps_best) {
   const auto terms = to_vector<int>(models["terms"]);
   const auto starts = to_vector<Index>(models["term_starts"]);
   const auto scores = to_vector<double>(models["score"]);
@@ -42,7 +43,8 @@ py::dict plausible(const py::dict& models, const py::object& pi, double Delta, d
     forest.models[i].terms.assign(terms.begin() + starts[i], terms.begin() + starts[i + 1]);
     forest.models[i].score = scores[i];
   }
-  const Plausible result = plausible_models(forest, to_vector<double>(pi), {Delta, tau});
+  const Plausible result =
+      plausible_models(forest, to_vector<double>(pi), {Delta, tau, keeps_best});
   return py::dict("models"_a = to_array(result.models), "weights"_a = to_array(result.weights),
                   "mean_stability"_a = to_array(result.mean_stability),
                   "best_score"_a = result.best_score);
@@ -82,6 +84,18 @@ void bind_multipath(py::module_& module) {
              [](const HeldData& held, const PathOptions& options, const Control& control) {
                return to_dict(released([&] { return build_paths(held.data, options, control); }));
              });
+  module.def("good_models", [](const HeldData& held, const PathOptions& paths, double Delta,
+                               int max_models, double effort, const Control& control) {
+    SelectOptions options;
+    options.paths = paths;
+    options.plausible.Delta = Delta;
+    options.max_models = max_models;
+    options.effort = effort;
+    const GoodModels found = released([&] { return good_models(held.data, options, control); });
+    py::list groups;
+    for (const Group& group : found.groups) groups.append(to_array(group.terms));
+    return py::make_tuple(to_dict(found.forest), py::tuple(groups));
+  });
   module.def("draw_counts", [](const DrawOptions& options, Index rows, int draw) {
     return to_array(draw_counts(options, rows, draw));
   });

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from beamstep.methods.multipath import plausible_models as plausible_models
     from beamstep.methods.multipath import stability as stability
     from beamstep.methods.pooled import pooled_beam as pooled_beam
+    from beamstep.methods.selection import select as select
     from beamstep.results.beam import Beam as Beam
     from beamstep.results.forest import Forest as Forest
     from beamstep.results.model import Model as Model
@@ -55,6 +56,7 @@ _NAMES_OF_MODULE = {
     "methods.beam": ("beam_search", "forward_stepwise"),
     "methods.exact": ("best_subset", "exact_models", "occams_window"),
     "methods.fitting": ("fit",),
+    "methods.selection": ("select",),
     "methods.multipath": ("build_paths", "multipath_aic", "plausible_models", "stability"),
     "methods.pooled": ("pooled_beam",),
     "results.beam": ("Beam",),

@@ -148,6 +148,11 @@ def freeze(value: object) -> None:
 def duplicate_terms(data: Data, control: Control) -> list[tuple[int, int]]: ...
 def models_to_average(rules: Data, term_sets: Sequence[Sequence[int]]) -> list[int]: ...
 def build_paths(data: Data, options: PathOptions, control: Control) -> Forest: ...
+def good_models(
+    data: Data, paths: PathOptions, Delta: float, max_models: int, effort: float, control: Control
+) -> tuple[Forest, tuple[_Integers, ...]]:
+    """The forest of select, and the terms of each of its groups."""
+
 def draw_counts(options: DrawOptions, rows: int, draw: int) -> _Integers: ...
 def search_draws(
     data: Data, options: PathOptions, draws: DrawOptions, first: int, last: int, control: Control
@@ -161,7 +166,7 @@ def score_draws(
     """Return pi and its Monte Carlo standard error, by term."""
 
 def plausible_models(
-    models: Models, pi: ArrayLike | None, Delta: float, tau: float
+    models: Models, pi: ArrayLike | None, Delta: float, tau: float, keeps_best: bool
 ) -> Plausible: ...
 def score_weights(scores: ArrayLike) -> _Floats: ...
 def beam_search(

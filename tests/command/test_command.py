@@ -40,7 +40,7 @@ def run(tmp_path, monkeypatch, capsys):
 
 
 def expected_summary():
-    return f"{bs.multipath_aic(DATA, 'y', B=10, random_state=1).summary()}\n"
+    return f"{bs.select(DATA, 'y', B=10, random_state=1).summary()}\n"
 
 
 def assert_fails(outcome, message):
@@ -119,11 +119,14 @@ def test_a_doubtful_file_gets_one_line_that_names_the_cause(run, tmp_path, text,
     [
         ("select absent.csv --target y", "absent.csv"),
         ("select data.csv", "--target"),
-        ("select data.csv --target g", "--family binomial or multinomial."),
+        ("select data.csv --target g --published", "--family binomial or multinomial."),
         ("select data.csv --target y --family cox", "--event"),
         ("select data.csv --target y --family poisson --event b", "--event goes with"),
         ("select data.csv --target y --sheet A", "no meaning"),
-        ("select data.csv --target y --ebic-gamma 0.5", "--ebic-gamma needs --criterion ebic"),
+        (
+            "select data.csv --target y --ebic-gamma 0.5 --published",
+            "--ebic-gamma needs --criterion ebic",
+        ),
         ("select data.csv --target y --force z", "--force names 'z'"),
         ("select data.csv --target y --report ./data.csv", "overwrite an input"),
         ("select data.csv --target y --models link.csv", "overwrite an input"),
@@ -158,8 +161,20 @@ def test_every_family_is_saved_and_predicts_as_in_python(run, family):
     options = ("--family", family, *event, *QUICK, "--tau", 0, "--save", "m")
     assert run("select", "rows.csv", "--target", "y", *options)[0] == 0
     table = pd.read_csv(io.StringIO(run("predict", "m", "data.csv")[1])).select_dtypes("number")
-    expected = bs.multipath_aic(data, target, family=family, B=10, random_state=1, tau=0)
+    expected = bs.select(data, target, family=family, B=10, random_state=1, tau=0)
     assert_allclose(table.squeeze(), expected.predict(DATA), rtol=1e-12)
+
+
+def test_published_runs_multipath_aic(run):
+    expected = bs.multipath_aic(DATA, "y", B=10, random_state=1).summary()
+    assert run("select", "data.csv", "--target", "y", "--published", *QUICK)[1] == f"{expected}\n"
+
+
+def test_a_stray_word_does_not_make_a_measurement_a_class(run):
+    DATA.assign(y=DATA.y.round().astype(object).mask(DATA.index == 4, "?")).to_csv(
+        "rows.csv", index=False
+    )
+    assert_fails(run("select", "rows.csv", "--target", "y"), "'y' holds numbers")
 
 
 def test_options_reach_the_search(run):
@@ -171,7 +186,7 @@ def test_options_reach_the_search(run):
         "--group pair b größe --force a --criterion bic -L none --delta 5 --Delta 4 --tau 0.1 "
         "--resampling subsample --stability s.csv --save m"
     )
-    expected = bs.multipath_aic(
+    expected = bs.select(
         data.drop(columns="site").astype({"code": "category"}),
         "y",
         **{"weights": "w", "offset": "o", "clusters": data.site, "force": ["a"], "K": 2, "L": None},
@@ -298,7 +313,7 @@ def test_an_output_replaces_only_one_of_its_own_kind(run, tmp_path):
 def test_example_prints_the_analysis_and_writes_a_report(run, tmp_path):
     status, output, _ = run("example", "--report", "out.html")
     assert status == 0
-    assert all(word in output for word in ("442 rows", "bmi", "Plausible models"))
+    assert all(word in output for word in ("442 rows", "bmi", "Good models"))
     assert "bmi" in (tmp_path / "out.html").read_text("utf-8")
 
 

@@ -31,9 +31,9 @@ REPEATS = "A weight is not a repeat: rows are resampled, and the criterion count
 
 
 def expected_failures(estimator):
-    """On the data of these two checks, only the pooled beam tells a weight from a repeat."""
+    """On the data of these two checks, only a plain beam takes a weight for a repeat."""
     is_pooled = isinstance(estimator, bs.BeamRegressor) and estimator.combine != "average"
-    kinds = ("dense", "sparse") if is_pooled else ()
+    kinds = ("dense", "sparse") if is_pooled or hasattr(estimator, "K") else ()
     return {f"check_sample_weight_equivalence_on_{kind}_data": REPEATS for kind in kinds}
 
 
@@ -61,7 +61,7 @@ def test_regressors_equal_the_functions(family, y):
     rows = {"offset": EXPOSURE}
     weights = 1 + np.arange(150) % 2
     pairs = [
-        (bs.MultiPathRegressor(B=5, **shared), bs.multipath_aic, {"B": 5}),
+        (bs.MultiPathRegressor(B=5, **shared), bs.select, {"B": 5}),
         (
             bs.BeamRegressor(combine="bic", cv=3, **shared),
             lambda *data, **options: bs.cross_validate(bs.beam_search, *data, **options),
@@ -124,7 +124,9 @@ def test_transform_takes_the_gaps_that_fit_took():
 
 def test_with_no_plausible_model_the_best_one_predicts():
     weak = 0.2 * X.a + np.random.default_rng(0).normal(size=150)
-    fitted = bs.MultiPathRegressor(tau=1, Delta=0, random_state=0).fit(X, weak)
+    fitted = bs.MultiPathRegressor(
+        criterion="aic", tau=1, Delta=0, completion=False, random_state=0
+    ).fit(X, weak)
     assert len(fitted.result_.plausible_models) == 0
     best = fitted.result_.forest.all_models.sort_values("score").variables.iloc[0]
     assert tuple(fitted.get_feature_names_out()) == best

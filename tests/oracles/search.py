@@ -97,7 +97,12 @@ def criterion_value(problem, rows, fitted, size):
         return deviance + 2 * k
     if criterion == "aicc":
         return deviance + 2 * k + 2 * k * (k + 1) / (count - k - 1) if count > k + 1 else None
-    gamma = problem.search.get("ebic_gamma", 1) if criterion == "ebic" else 0
+    gamma = problem.search.get("ebic_gamma", 1) if criterion != "bic" else 0
+    if criterion == "ebicc":
+        terms = len(candidates(problem))
+        penalty = k * log(count) + 2 * gamma * log(comb(terms, min(size, terms // 2)))
+        spare = count - k - 1 if size else max(count - k - 1, 1)
+        return deviance + penalty * count / spare if spare >= 1 else None
     return deviance + k * log(count) + 2 * gamma * log(comb(len(candidates(problem)), size))
 
 

@@ -1,4 +1,4 @@
-/* beamstep's C interface: multi-path selection, the beam, best subset, fits and predictions.
+/* beamstep's C interface: selection, the beam, best subset, fits and predictions.
  *
  * Ownership: the caller owns all that it passes in, and the library keeps no pointer past the call.
  * The library owns a beamstep_result and all that it points to, until beamstep_free_result.
@@ -47,7 +47,9 @@ enum beamstep_stop_reason {
   BEAMSTEP_NO_TERMS_LEFT,
   BEAMSTEP_PERFECT_FIT,
   BEAMSTEP_EXHAUSTED, /* best subset: proven optimal */
-  BEAMSTEP_TIME_LIMIT
+  BEAMSTEP_TIME_LIMIT,
+  BEAMSTEP_WORK_LIMIT, /* select: not proven complete */
+  BEAMSTEP_MODEL_LIMIT
 };
 
 /* Leaves an option unset, where its comment allows that. */
@@ -118,6 +120,12 @@ typedef struct beamstep_multipath_options {
   double Delta, tau;
 } beamstep_multipath_options;
 
+typedef struct beamstep_select_options {
+  beamstep_multipath_options multipath;
+  int max_models;
+  double effort; /* of the proof: 1 is about a second */
+} beamstep_select_options;
+
 typedef struct beamstep_beam_options {
   int width;
   int max_size; /* BEAMSTEP_NONE: min(candidate terms, 50) */
@@ -146,6 +154,12 @@ typedef struct beamstep_model {
       shrunk; /* then the coefficients that predict, under a weak prior. Otherwise NULL. */
 } beamstep_model;
 
+/* Terms of which at least one is needed. */
+typedef struct beamstep_group {
+  beamstep_integers terms;
+  double weight;
+} beamstep_group;
+
 /* Fields that do not belong to the call are zero. */
 typedef struct beamstep_result {
   const beamstep_model* models; /* by size, then by score */
@@ -153,7 +167,7 @@ typedef struct beamstep_result {
   int stop_reason;
   int64_t rejected;
 
-  /* beamstep_multipath */
+  /* beamstep_multipath and beamstep_select */
   const double* stability; /* by term */
   const double* stability_error;
   int term_count;
@@ -167,13 +181,23 @@ typedef struct beamstep_result {
   beamstep_integers aliased;   /* columns of x */
   beamstep_integers unbounded; /* positions in the coefficients */
   double dispersion;
+
+  /* beamstep_select */
+  int complete; /* it is proven that no model within Delta is missing from `plausible` */
+  const beamstep_group* groups;
+  int group_count;
 } beamstep_result;
 
+BEAMSTEP_API beamstep_select_options beamstep_select_defaults(void);
 BEAMSTEP_API beamstep_multipath_options beamstep_multipath_defaults(void);
 BEAMSTEP_API beamstep_beam_options beamstep_beam_defaults(void);
 BEAMSTEP_API beamstep_best_subset_options beamstep_best_subset_defaults(void);
 
 /* NULL options mean the defaults. On failure *result is NULL, and there is nothing to free. */
+BEAMSTEP_API beamstep_status beamstep_select(const beamstep_data* data,
+                                             const beamstep_select_options* options,
+                                             const beamstep_control* control,
+                                             beamstep_result** result, beamstep_error* error);
 BEAMSTEP_API beamstep_status beamstep_multipath(const beamstep_data* data,
                                                 const beamstep_multipath_options* options,
                                                 const beamstep_control* control,

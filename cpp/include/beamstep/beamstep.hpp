@@ -10,4 +10,5 @@
 #include "beamstep/fit.hpp"
 #include "beamstep/multipath.hpp"
 #include "beamstep/pooled.hpp"
+#include "beamstep/select.hpp"
 #include "beamstep/summary.hpp"

@@ -64,6 +64,8 @@ enum class StopReason {
   perfect_fit,  ///< every model of the last frontier fits perfectly
   exhausted,    ///< an exact search finished: its models are proven optimal
   time_limit,   ///< an exact search ran out of time: its models are the best found
+  work_limit,   ///< select could not prove its list complete
+  model_limit,  ///< select found more models than it may list
 };
 
 struct Forest {

@@ -59,8 +59,9 @@ BEAMSTEP_API Stability stability(const Data& data, const PathOptions& options = 
                                  const DrawOptions& draws = {}, const Control& control = {});
 
 struct PlausibleOptions {
-  double Delta = 2;  ///< distance from the best score
-  double tau = 0.6;  ///< least mean stability of a model's terms
+  double Delta = 2;         ///< distance from the best score
+  double tau = 0.6;         ///< least mean stability of a model's terms
+  bool keeps_best = false;  ///< whatever its stability, so that the set is never empty
 };
 
 struct Plausible {

@@ -29,6 +29,8 @@ struct OwnedResult : beamstep_result {
   Stability scores;
   std::vector<double> weights;
   std::vector<Fit> fits;
+  std::vector<Group> needed;
+  std::vector<beamstep_group> group_views;
   std::vector<beamstep_model> model_views;
   std::vector<beamstep_model> plausible_views;
 };
@@ -68,9 +70,8 @@ beamstep_status produce(const beamstep_data* data, const beamstep_control* contr
   });
 }
 
-void select_and_fit(const Data& data, const MultiPathOptions& options, const Control& control,
-                    OwnedResult& out) {
-  MultiPathResult found = multipath_aic(data, options, control);
+void show_and_fit(MultiPathResult found, const Data& data, const Control& control,
+                  OwnedResult& out) {
   out.show(std::move(found.forest), data.family);
   out.scores = std::move(found.stability);
   out.stability = out.scores.pi.data();
@@ -105,16 +106,36 @@ using namespace beamstep;
 using namespace beamstep::detail;
 using namespace beamstep::detail::c;
 
+beamstep_select_options beamstep_select_defaults() {
+  const SelectOptions options;
+  return {to_c(options), options.max_models, options.effort};
+}
 beamstep_multipath_options beamstep_multipath_defaults() { return to_c(MultiPathOptions()); }
 beamstep_beam_options beamstep_beam_defaults() { return to_c(BeamOptions()); }
 beamstep_best_subset_options beamstep_best_subset_defaults() { return to_c(BestSubsetOptions()); }
+
+beamstep_status beamstep_select(const beamstep_data* data, const beamstep_select_options* options,
+                                const beamstep_control* control, beamstep_result** result,
+                                beamstep_error* error) {
+  return produce(data, control, result, error, [&](const Data& in, const Control& how, auto& out) {
+    SelectResult found = beamstep::select(in, options ? from_c(*options) : SelectOptions(), how);
+    out.complete = found.complete ? 1 : 0;
+    out.needed = std::move(found.groups);
+    for (const Group& group : out.needed)
+      out.group_views.push_back({to_c(group.terms), group.weight});
+    out.groups = out.group_views.data();
+    out.group_count = count_of(out.needed);
+    show_and_fit(std::move(found), in, how, out);
+  });
+}
 
 beamstep_status beamstep_multipath(const beamstep_data* data,
                                    const beamstep_multipath_options* options,
                                    const beamstep_control* control, beamstep_result** result,
                                    beamstep_error* error) {
   return produce(data, control, result, error, [&](const Data& in, const Control& how, auto& out) {
-    select_and_fit(in, options ? from_c(*options) : MultiPathOptions(), how, out);
+    show_and_fit(multipath_aic(in, options ? from_c(*options) : MultiPathOptions(), how), in, how,
+                 out);
   });
 }
 

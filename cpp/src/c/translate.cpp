@@ -13,7 +13,7 @@ static_assert(BEAMSTEP_COX == static_cast<int>(Family::cox));
 static_assert(BEAMSTEP_EBICC == static_cast<int>(Criterion::ebicc));
 static_assert(BEAMSTEP_EXCLUDE_SEPARATED == static_cast<int>(Separation::exclude));
 static_assert(BEAMSTEP_COMPLEMENTARY_PAIRS == static_cast<int>(Resampling::complementary_pairs));
-static_assert(BEAMSTEP_TIME_LIMIT == static_cast<int>(StopReason::time_limit));
+static_assert(BEAMSTEP_MODEL_LIMIT == static_cast<int>(StopReason::model_limit));
 
 constexpr int none = BEAMSTEP_NONE;
 
@@ -110,6 +110,15 @@ MultiPathOptions from_c(const beamstep_multipath_options& options) {
            options.block_length,
            {}},
           {options.Delta, options.tau}};
+}
+
+SelectOptions from_c(const beamstep_select_options& options) {
+  SelectOptions result;
+  static_cast<MultiPathOptions&>(result) = from_c(options.multipath);
+  result.plausible.keeps_best = true;
+  result.max_models = options.max_models;
+  result.effort = options.effort;
+  return result;
 }
 
 BeamOptions from_c(const beamstep_beam_options& options) {

@@ -14,6 +14,7 @@ VectorView from_c(const double* values, Index rows);
 Data from_c(const beamstep_data* data);
 Control from_c(const beamstep_control* control);
 MultiPathOptions from_c(const beamstep_multipath_options& options);
+SelectOptions from_c(const beamstep_select_options& options);
 BeamOptions from_c(const beamstep_beam_options& options);
 BestSubsetOptions from_c(const beamstep_best_subset_options& options);
 Coefficients from_c(const beamstep_model& model);

@@ -48,12 +48,21 @@ std::vector<Draw> draws_of(const Problem& problem, const PathOptions& options,
   return result;
 }
 
-}  // namespace
-
-Stability detail::stability_of(const Problem& problem, const PathOptions& options,
-                               const DrawOptions& draws, const Monitor& monitor) {
+Stability stability_of(const Problem& problem, const PathOptions& options, const DrawOptions& draws,
+                       const Monitor& monitor) {
   return score_draws(draws_of(problem, options, draws, 0, draw_count(draws), monitor),
                      problem.terms().count(), problem.data().forced, draws.resampling);
+}
+
+}  // namespace
+
+MultiPathResult detail::filter_by_draws(const Problem& problem, Forest forest,
+                                        const MultiPathOptions& options, const Monitor& monitor) {
+  PathOptions paths = options.paths;
+  paths.K = forest.K;
+  Stability scores = stability_of(problem, paths, options.draws, monitor);
+  Plausible plausible = plausible_models(forest, scores.pi, options.plausible);
+  return {std::move(forest), std::move(scores), std::move(plausible)};
 }
 
 Forest build_paths(const Data& data, const PathOptions& options, const Control& control) {
@@ -96,15 +105,9 @@ MultiPathResult multipath_aic(const Data& data, const MultiPathOptions& options,
   const Monitor monitor(control);
   const Problem problem(data, monitor);
   const double share = 1.0 / (draw_count(options.draws) + 1);
-  MultiPathResult result;
-  result.forest = grow_forest(Sample(problem), options.paths, monitor.part(share));
-  // Bad options should be refused before the long part.
-  plausible_models(result.forest, {}, options.plausible);
-  PathOptions paths = options.paths;
-  paths.K = result.forest.K;
-  result.stability = stability_of(problem, paths, options.draws, monitor.part(1 - share));
-  result.plausible = plausible_models(result.forest, result.stability.pi, options.plausible);
-  return result;
+  check_thresholds(options.plausible);
+  return filter_by_draws(problem, grow_forest(Sample(problem), options.paths, monitor.part(share)),
+                         options, monitor.part(1 - share));
 }
 
 }  // namespace beamstep

@@ -18,7 +18,10 @@ int follow_clear_gains(FrontierSearch& search, const Tree& tree);
 
 Forest grow_forest(const Sample& sample, const PathOptions& options, const Monitor& monitor);
 
-Stability stability_of(const Problem& problem, const PathOptions& options, const DrawOptions& draws,
-                       const Monitor& monitor);
+void check_thresholds(const PlausibleOptions& options);
+
+/// The stages that follow the forest: the draws, which take its K steps, and the plausible models.
+MultiPathResult filter_by_draws(const Problem& problem, Forest forest,
+                                const MultiPathOptions& options, const Monitor& monitor);
 
 }  // namespace beamstep::detail

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "beamstep/multipath.hpp"
+#include "methods/path_search.hpp"
 #include "scorers/criterion.hpp"
 #include "support/checks.hpp"
 #include "support/span.hpp"
@@ -78,11 +78,15 @@ Stability score_draws(std::vector<Draw> draws, int terms, const std::vector<int>
   return result;
 }
 
-Plausible plausible_models(const Forest& forest, const std::vector<double>& pi,
-                           const PlausibleOptions& options) {
+void detail::check_thresholds(const PlausibleOptions& options) {
   require(options.Delta >= 0, "Delta must not be negative, but is ", options.Delta);
   require(options.tau >= 0 && options.tau <= 1, "tau must be between 0 and 1, but is ",
           options.tau);
+}
+
+Plausible plausible_models(const Forest& forest, const std::vector<double>& pi,
+                           const PlausibleOptions& options) {
+  detail::check_thresholds(options);
   require(!forest.models.empty(), "the forest has no models");
   const auto mean_stability = [&](const Model& model) {
     if (pi.empty() || model.terms.empty()) return not_a_number;
@@ -105,8 +109,9 @@ Plausible plausible_models(const Forest& forest, const std::vector<double>& pi,
   const double tie = detail::tie_at(result.best_score);
   for (int position = 0; position < count_of(forest.models); ++position) {
     const Model& model = forest.models[position];
+    const bool is_spared = options.keeps_best && model.score <= result.best_score + tie;
     if (model.score <= result.best_score + options.Delta + tie &&
-        !(mean_stability(model) < options.tau - 1e-12)) {
+        (is_spared || !(mean_stability(model) < options.tau - 1e-12))) {
       result.models.push_back(position);
     }
   }

@@ -40,6 +40,13 @@ inline bool holds(Span<int> ascending, int value) {
   return std::binary_search(ascending.begin(), ascending.end(), value);
 }
 
+/// The ascending terms, and one more in its place.
+inline std::vector<int> with_term(Span<int> held, int term) {
+  std::vector<int> terms(held.begin(), held.end());
+  terms.insert(std::upper_bound(terms.begin(), terms.end(), term), term);
+  return terms;
+}
+
 template <class Value>
 void append(std::vector<Value>& to, Span<Value> more) {
   to.insert(to.end(), more.begin(), more.end());

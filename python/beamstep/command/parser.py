@@ -31,7 +31,7 @@ def build_parser() -> argparse.ArgumentParser:
     example = commands.add_parser(
         "example",
         help="analyse the diabetes data that comes with beamstep",
-        description="Print stability scores and plausible models for the progression of diabetes "
+        description="Print the supported terms and the good models for the progression of diabetes "
         "in 442 patients (Efron et al. 2004).",
     )
     _add_outputs(example)
@@ -39,9 +39,9 @@ def build_parser() -> argparse.ArgumentParser:
 
     select = commands.add_parser(
         "select",
-        help="find the stable terms and plausible models of a data file",
-        description="Grow a forest of models, score each term's stability over resamples, and "
-        "print the plausible models.",
+        help="find the supported terms and the good models of a data file",
+        description="Print the terms that the data support, all the good models, and each term's "
+        "stability over resamples.",
         epilog="Example: beamstep select data.csv --target y --report out.html",
     )
     _add_file(select)
@@ -130,7 +130,9 @@ def _add_columns(parser: argparse.ArgumentParser) -> None:
     add = group.add_argument
     add(
         "--family",
-        help="gaussian (default), binomial, poisson, negative_binomial, multinomial or cox",
+        help="gaussian, binomial, poisson, negative_binomial, multinomial or cox "
+        "(default: binomial for two values, multinomial for labels, cox with an event, "
+        "else gaussian)",
     )
     add("--event", metavar="COLUMN", help="for cox: 1 if the --target time is an event, else 0")
     add("--weights", metavar="COLUMN", help="the weight of each row")
@@ -170,13 +172,18 @@ def _add_search(parser: argparse.ArgumentParser) -> None:
     whole: dict[str, Any] = {"type": int, "metavar": "N"}
     real: dict[str, Any] = {"type": float, "metavar": "X"}
     add = parser.add_argument_group("the search").add_argument
-    add("-K", "--K", **whole, help="the most terms added (default: 10)")
+    add(
+        "--published",
+        action="store_true",
+        help="run multipath_aic, as published: AIC, --Delta 2, --tau 0.6, gaussian",
+    )
+    add("-K", "--K", **whole, help="the most terms added (default: as the data ask)")
     add("--eps", **real, help="by how much a child must beat its parent (default: 1e-6)")
     add("--delta", **real, help="how far a child may trail its best sibling (default: 2)")
     limit: dict[str, Any] = {"type": _limit, "default": argparse.SUPPRESS, "metavar": "N"}
     add("-L", "--L", **limit, help="models kept a step, or none (default: 100)")
-    add("--criterion", metavar="NAME", help="aic (default), aicc, bic or ebic")
-    add("--ebic-gamma", **real, help="for ebic (default: 1)")
+    add("--criterion", metavar="NAME", help="ebicc (default), aic, aicc, bic or ebic")
+    add("--ebic-gamma", **real, help="for ebic and ebicc (default: 1)")
     add("--separation", choices=("keep", "exclude"), help="for separated models (default: keep)")
 
     add = parser.add_argument_group("stability and plausible models").add_argument
@@ -187,8 +194,10 @@ def _add_search(parser: argparse.ArgumentParser) -> None:
     add("--clusters", metavar="COLUMN", help="draw these groups whole")
     add("--block-length", **whole, help="draw runs of this many rows")
     add("--seed", "--random-state", dest="random_state", **whole, help="default: a fresh one")
-    add("--Delta", **real, help="how far a plausible model may trail the best (default: 2)")
-    add("--tau", **real, help="the least mean stability of a plausible model (default: 0.6)")
+    add("--Delta", **real, help="how far a plausible model may trail the best (default: 6)")
+    add("--tau", **real, help="the least mean stability of a plausible model (default: 0)")
+    add("--max-models", **whole, help="the most models listed (default: 5000)")
+    add("--effort", **real, help="for proving the list complete (default: 1, about a second)")
     add("--n-jobs", **whole, help="threads (default: one for each core)")
     add("--progress", action=argparse.BooleanOptionalAction, help="default: on a terminal")
 

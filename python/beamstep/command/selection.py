@@ -10,21 +10,23 @@ from beamstep.datasets import load_diabetes
 from beamstep.families import FAMILIES
 from beamstep.inputs import DataOptions
 from beamstep.inputs.arguments import check_choice
+from beamstep.inputs.formula import has_times
 from beamstep.inputs.tables import check_unique
-from beamstep.methods.multipath import MultiPath, multipath_aic
+from beamstep.methods.multipath import multipath_aic
+from beamstep.methods.selection import Select, select
 from beamstep.reading import Roles
 from beamstep.results.multipath import MultiPathResult
 from beamstep.results.notes import BeamstepWarning
 
 # An option of the command that has the name of one of the library's is passed on as it is.
-_PASSED_ON = {*MultiPath.arguments(), *DataOptions.__optional_keys__, "n_jobs", "progress"}
+_PASSED_ON = {*Select.arguments(), *DataOptions.__optional_keys__, "n_jobs", "progress"}
 _OUTPUTS = ("save", "models", "stability", "report")
 
 
 def run_example(arguments: Namespace) -> None:
     check_outputs({name: getattr(arguments, name) for name in _OUTPUTS}, ())
     print("Progression of diabetes after one year, in 442 patients (Efron et al. 2004).\n")
-    _deliver(multipath_aic(*load_diabetes(), random_state=0), arguments)
+    _deliver(select(*load_diabetes(), random_state=0), arguments)
     print("\nFor your own data: beamstep select data.csv --target y --report out.html")
 
 
@@ -32,11 +34,16 @@ def run_select(arguments: Namespace) -> None:
     given = vars(arguments)
     check_outputs({name: given[name] for name in _OUTPUTS}, [arguments.file])
     options = {name: given[name] for name in _PASSED_ON if given.get(name) is not None}
-    options |= {"L": given.get("L", MultiPath.L), "family": _family(arguments)}
+    options["L"], family = given.get("L", Select.L), _family(arguments)
+    if arguments.published and (own := options.keys() & {"max_models", "effort"}):
+        raise ValueError(f"--{own.pop().replace('_', '-')} does not go with --published.")
+    method = multipath_aic if arguments.published else select
+    if family:
+        options["family"] = family
     options["feature_groups"] = _groups(arguments)
     options |= _constraints(arguments)
 
-    roles = _roles(arguments, options["family"])
+    roles = _roles(arguments, family)
     frame = read_file(arguments, roles)
     for role in ("strata", "clusters"):
         if given[role] is not None:
@@ -47,17 +54,17 @@ def run_select(arguments: Namespace) -> None:
     with in_command_terms(frame.index, _given_columns(arguments)), warnings.catch_warnings():
         warnings.simplefilter("ignore", BeamstepWarning)  # the summary has them
         if arguments.formula:
-            result = multipath_aic(arguments.formula, data=frame, **options)
+            result = method(arguments.formula, data=frame, **options)
         else:
             target = (arguments.target, arguments.event) if arguments.event else arguments.target
-            result = multipath_aic(frame, target, **options)
-    if arguments.target and not arguments.family and frame[arguments.target].nunique() == 2:
-        note(f"{arguments.target!r} has two values; --family binomial fits logistic models")
+            result = method(frame, target, **options)
     _deliver(result, arguments)
 
 
-def _family(arguments: Namespace) -> str:
-    family = str(arguments.family or ("cox" if arguments.event else "gaussian"))
+def _family(arguments: Namespace) -> str | None:
+    if not (arguments.family or arguments.event):
+        return None
+    family = str(arguments.family or "cox")
     is_survival = FAMILIES[check_choice(family, "family", FAMILIES)].is_survival
     if arguments.event and (not is_survival or arguments.formula):
         raise ValueError("--event goes with --family cox and the time as --target.")
@@ -94,16 +101,16 @@ def _given_columns(arguments: Namespace) -> dict[str, str]:
     return {role: name for role, name in names.items() if name is not None}
 
 
-def _roles(arguments: Namespace, family: str) -> Roles:
+def _roles(arguments: Namespace, family: str | None) -> Roles:
     columns = list(_given_columns(arguments).values())
-    response = FAMILIES[check_choice(family, "--family", FAMILIES)].response
-    has_classes = response in ("binary", "classes")
+    has_classes = FAMILIES[family].has_classes if family else not arguments.published
     grouped = [term for group in arguments.group or () for term in group[1:]]
     return Roles(
         required=columns,
         named=[*(arguments.force or ()), *grouped],
         formula=arguments.formula,
-        family=family,
+        family=family
+        or ("cox" if arguments.formula and has_times(arguments.formula) else "gaussian"),
         factors=arguments.factor or (),
         labels=[name for name in (arguments.strata, arguments.clusters) if name is not None],
         numeric=[name for name in columns if not (has_classes and name == arguments.target)],

@@ -4,22 +4,28 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from beamstep.estimators.base import Classifier, Regressor, Selector, by_position
+from beamstep.inputs.arguments import check_flag
 from beamstep.methods.glossary import documented
 from beamstep.methods.multipath import MultiPath
+from beamstep.methods.selection import Select
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class _MultiPath(Selector):
-    K: int | None = MultiPath.K
-    eps: float = MultiPath.eps
-    delta: float = MultiPath.delta
-    L: int | None = MultiPath.L
-    B: int = MultiPath.B
-    resampling: str = MultiPath.resampling
+    criterion: str = Select.criterion
+    K: int | None = Select.K
+    eps: float = Select.eps
+    delta: float = Select.delta
+    L: int | None = Select.L
+    B: int = Select.B
+    resampling: str = Select.resampling
     resample_fraction: float | None = None
     block_length: int | None = None
-    Delta: float = MultiPath.Delta
-    tau: float = MultiPath.tau
+    Delta: float = Select.Delta
+    tau: float = Select.tau
+    max_models: int = Select.max_models
+    effort: float = Select.effort
+    completion: bool = True
 
     def fit(
         self,
@@ -31,7 +37,7 @@ class _MultiPath(Selector):
         strata: Any = None,
         clusters: Any = None,
     ) -> Self:
-        """Find the plausible models. If there are none, use the forest's best-scoring model.
+        """Find the good models.
 
         Args:
             X: A frame, an array or a sparse matrix.
@@ -43,21 +49,20 @@ class _MultiPath(Selector):
         """
         design = self._design(X, y, sample_weight, offset)
         labels = {"strata": by_position(strata), "clusters": by_position(clusters)}
-        return self._run(MultiPath.among(vars(self) | labels), design)
+        method = Select if check_flag(self.completion, "completion") else MultiPath
+        return self._run(method.among(vars(self) | labels), design)
 
 
 @documented
 @dataclass(eq=False, repr=False, kw_only=True)
 class MultiPathRegressor(_MultiPath, Regressor):
-    """Predicts the Akaike-weighted mean of the plausible models, and selects their columns.
-
-    With no plausible model, the forest's best-scoring one predicts and selects.
+    """Predicts the weighted mean of the models that `select` finds, and selects their columns.
 
     Args:
         family: "gaussian", "poisson" or "negative_binomial".
 
     Attributes:
-        result_: What `multipath_aic` returns.
+        result_: What `select` returns.
         predictor_: The result or model that predicts.
         support_: For each column of X, whether it is selected.
         coef_: The averaged coefficients, with 0 for unused columns.
@@ -72,7 +77,7 @@ class MultiPathClassifier(_MultiPath, Classifier):
     """`MultiPathRegressor` for classes: binomial for two of them, and multinomial for more.
 
     Attributes:
-        result_: What `multipath_aic` returns.
+        result_: What `select` returns.
         predictor_: The result or model that predicts.
         support_: For each column of X, whether it is selected.
         coef_: The averaged coefficients, with 0 for unused columns. With three classes or more,

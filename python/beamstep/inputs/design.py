@@ -303,6 +303,7 @@ class Design(Observed):
     n_given: int = 0
     index: Any = None  # the labels of the user's rows, if they had any
     owns_x: bool = False  # whether x was made in encoding, so that a result may take it over
+    family_is_given: bool = True  # and not a default, or inferred from y
 
     @property
     def n_rows(self) -> int:

@@ -335,6 +335,11 @@ def _is_one_or_two(event: Any) -> bool:
     return holds_numbers(event) and set(np.unique(as_numbers(event, "The event"))) == {1, 2}
 
 
+def has_times(text: str) -> bool:
+    """Whether a formula's response is a time with an event."""
+    return len(_outcomes(_sides(text)[0])) > 1
+
+
 def _outcomes(left: ast.expr) -> list[ast.expr]:
     """The response is one value, however it is computed, or else the arguments of Surv."""
     if not isinstance(left, ast.Call) or getattr(left.func, "id", "").split("::")[-1] != "Surv":

@@ -10,13 +10,15 @@ from beamstep.inputs.arguments import check_choice, check_keywords, listing
 from beamstep.inputs.columns import Columns
 from beamstep.inputs.constraints import read_constraints
 from beamstep.inputs.design import Design, Schema
-from beamstep.inputs.formula import Formula
+from beamstep.inputs.formula import Formula, has_times
 from beamstep.inputs.indexes import generated_indexes
 from beamstep.inputs.lazy import refuse_chunked
 from beamstep.inputs.response import (
     check_informative,
     code_response,
     finite_numbers,
+    infer_family,
+    is_paired,
     learn_classes,
     split_response,
 )
@@ -31,7 +33,7 @@ from beamstep.metrics import Observed
 class DataOptions(TypedDict, total=False):
     """The options that every search and fit takes. docs/data.md describes them."""
 
-    family: str
+    family: str | None
     weights: Any
     offset: Any
     force: Iterable[str] | None
@@ -49,6 +51,9 @@ class DataOptions(TypedDict, total=False):
 def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
     """Check and encode X and y, or a formula in X and its `data`."""
     family, policy = check_options(options)
+    infers = options.get("family", family) is None
+    if infers and (has_times(X) if isinstance(X, str) else is_paired(y)):
+        family = infer_family(None)
     table = _read_table(X, y, options.get("data"))
     index = row_labels(y) if table.index is None else table.index
 
@@ -83,6 +88,8 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
         offset = finite_numbers(vectors["offset"], "offset", rows) + (
             0 if offset is None else offset
         )
+    if infers and len(parts) == 1:
+        family = infer_family(parts[0])
     if offset is not None and FAMILIES[family].predictor_per_class:
         raise ValueError(f"family={family!r} takes no offset. Leave it out.")
     classes = learn_classes(parts[0], family)
@@ -101,6 +108,7 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
         n_given=len(table),
         index=index,
         owns_x=x is not table.values and x.base is None,
+        family_is_given=options.get("family") is not None,
     )
     # What is known before any search holds for every method, the penalised ones too.
     for source, examples in cells:
@@ -111,9 +119,10 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
 
 
 def check_options(options: DataOptions) -> tuple[str, str]:
-    """Return the family and the policy for missing values."""
+    """Return the family, gaussian if it is left open, and the policy for missing values."""
     check_keywords(options, DataOptions.__optional_keys__)
-    family = check_choice(options.get("family", "gaussian"), "family", FAMILIES)
+    given = options.get("family")
+    family = "gaussian" if given is None else check_choice(given, "family", FAMILIES)
     return family, check_choice(options.get("missing", "error"), "missing", ("error", "drop"))
 
 

@@ -11,7 +11,14 @@ from beamstep.families import FAMILIES
 from beamstep.inputs.arguments import listing
 from beamstep.inputs.lazy import is_pandas
 from beamstep.inputs.tables import Floats, Mask, Rows
-from beamstep.inputs.variables import Levels, all_finite, as_numbers, distinct, level_codes
+from beamstep.inputs.variables import (
+    Levels,
+    all_finite,
+    as_numbers,
+    distinct,
+    holds_numbers,
+    level_codes,
+)
 from beamstep.metrics import Observed
 
 MAX_CLASSES = 100
@@ -37,6 +44,28 @@ def split_response(y: Any, family: str) -> list[Any]:
     if len(parts) != 2:
         raise ValueError("For family='cox', y must have two columns: the time, then the event.")
     return parts
+
+
+def is_paired(y: Any) -> bool:
+    """Whether y has several columns, as a time with an event has."""
+    if isinstance(y, Sequence) and not isinstance(y, str) and len(y):
+        return np.ndim(y[0]) > 0 or (len(y) == 2 and isinstance(y[0], str))
+    shape: Any = getattr(y, "shape", ())
+    return (len(shape) == 2 and shape[1] > 1) or bool(getattr(getattr(y, "dtype", 0), "names", 0))
+
+
+def infer_family(values: Any) -> str:
+    """The family of one column, or with None of a time and an event. Counts may be measurements."""
+    if values is None:
+        kind = "survival"
+    elif holds_numbers(values):
+        numbers = as_numbers(values, "y")
+        low, high = numbers.min(), numbers.max()
+        is_binary = low < high and np.all((numbers == low) | (numbers == high))
+        kind = "binary" if is_binary else "measurement"
+    else:
+        kind = "binary" if len(distinct(values)[1]) == 2 else "classes"
+    return next(name for name, family in FAMILIES.items() if family.response == kind)
 
 
 def learn_classes(values: Any, family: str) -> Levels | None:

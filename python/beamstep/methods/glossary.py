@@ -29,6 +29,11 @@ _SHARED = """
     resamples: Your own draws, as zero-based row numbers of the data as given.
     Delta: How far a model's score may trail the best.
     tau: The least mean stability of a plausible model's terms.
+    max_models: The most models listed. The best are kept.
+    effort: The work allowed for proving the list complete. 1 is about a second, and is the same
+        work on every machine.
+    completion: Whether exact search completes the list of models. False, with `criterion="aic"`,
+        `Delta=2` and `tau=0.6`, is `multipath_aic`. With no plausible model, the best predicts.
     width: The subsets kept at each size.
     max_size: The most terms added to the forced ones. By default 50, or all if fewer.
     time_limit: Seconds after which the best models so far are returned, with a warning.

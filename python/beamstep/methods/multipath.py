@@ -24,7 +24,7 @@ from beamstep.results.base import Floats
 from beamstep.results.forest import Forest
 from beamstep.results.model import Model
 from beamstep.results.multipath import MultiPathResult
-from beamstep.results.notes import duplicate_notes, warn
+from beamstep.results.notes import duplicate_notes, family_notes, warn
 from beamstep.results.plausible import PlausibleModels
 from beamstep.results.prediction import Predictor
 from beamstep.results.stability import Stability
@@ -57,7 +57,7 @@ class Paths(Scored[Found]):
             return _core.build_paths(design.core(), self.core(design.schema), control)
 
     def _wrap(self, design: Design, found: "_core.Forest", execution: Execution) -> Forest:
-        notes = duplicate_notes(design, execution)
+        notes = (*family_notes(design), *duplicate_notes(design, execution))
         return Forest.from_core(design, found, self.settings(), execution, notes)
 
 
@@ -100,7 +100,10 @@ class StabilityScores(ResampledPaths[Stability]):
         draws = self.draws(design)
         K = self._grow(design, execution)["K"] if self.K is None else self.K
         scores = self._score_terms(design, draws, K, execution)
-        return replace(scores, warnings=(*duplicate_notes(design, execution), *scores.warnings))
+        return replace(
+            scores,
+            warnings=(*family_notes(design), *duplicate_notes(design, execution), *scores.warnings),
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -36,6 +36,8 @@ _STOP_SENTENCES = {
     "perfect_fit": "The search stopped because every model of its last step fits perfectly.",
     "exhausted": "The search was exact and finished: no better model exists.",
     "time_limit": "The search ran out of time: these are the best models found, not proven so.",
+    "work_limit": "The exact search ran out of effort, so good models may be missing.",
+    "model_limit": "The search found more than max_models good models, and kept the best.",
 }
 _CHANGED = (
     "Fitting this model again does not give what the search found. A beam keeps no copy of the "
@@ -48,7 +50,8 @@ class Forest(Result, SearchPlots):
 
     Attributes:
         stop_reason: Why the search ended: "size_reached", "no_improvement", "no_terms_left" or
-            "perfect_fit"; for an exact search, "exhausted" or "time_limit".
+            "perfect_fit"; for an exact search, "exhausted" or "time_limit"; for `select`,
+            "exhausted", "work_limit", "model_limit" or "size_reached".
         n_rejected: The candidates with no residual degree of freedom, valid fit or defined score.
         n_rows: The rows used.
         n_dropped: The rows that were dropped for missing values.
@@ -227,6 +230,10 @@ class Forest(Result, SearchPlots):
         fits = {str(at): model.fit for at, model in zip(wanted, self.fitted(wanted), strict=True)}
         return replace(self, training=None, fits=fits)
 
+    def why_it_stopped(self) -> str:
+        more = " Larger models may score better: one more step would find one."
+        return _STOP_SENTENCES[self.stop_reason] + (more if self.larger_is_better else "")
+
     def overview(self) -> tuple[str, ...]:
         """Sentences on the data, the size of the search and why it stopped."""
         terms = self.schema.n_candidates
@@ -234,10 +241,8 @@ class Forest(Result, SearchPlots):
             *labels.describe_data(self.schema, self.n_rows, self.n_dropped),
             f"{counted(len(self), 'model')} from {counted(terms, 'candidate term')}; "
             f"the best {self.criterion.upper()} is {self.scores.min():.2f}.",
-            _STOP_SENTENCES[self.stop_reason],
+            self.why_it_stopped(),
         ]
-        if self.larger_is_better:
-            lines[-1] += " Larger models may score better: one more step would find one."
         if cut := int(self.step_counts[:, 3].sum()):
             lines.append(f"L cut models at {counted(cut, 'step')}; raise L to keep them.")
         if self.n_rejected:

@@ -5,9 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
+
+from beamstep.results import labels
 from beamstep.results.base import (
     Floats,
+    Integers,
     Plot,
+    are_positions,
     forward,
     pd,
 )
@@ -15,13 +20,14 @@ from beamstep.results.forest import Forest
 from beamstep.results.model import Model
 from beamstep.results.plausible import PlausibleModels
 from beamstep.results.prediction import Predictor
-from beamstep.results.printing import Printout, Section
+from beamstep.results.printing import Printout, Section, counted, listed
 from beamstep.results.stability import Stability
+from beamstep.results.support import describe_support
 from beamstep.results.tables import SearchPlots
 
 
 class MultiPathResult(Predictor, SearchPlots):
-    """The three stages of `multipath_aic`. Its plausible models predict together.
+    """The result of `select` or `multipath_aic`. Its plausible models predict together.
 
     Attributes:
         plausible_models: The models that score well and are made of stable terms.
@@ -30,6 +36,8 @@ class MultiPathResult(Predictor, SearchPlots):
 
     plausible_models: PlausibleModels
     stability: Stability
+    needed: tuple[Integers, ...] | None = None  # the terms of each group, if `select` sought them
+    family_is_given: bool = True
 
     plot_stability = Plot()
     schema = forward("stability.schema")
@@ -46,9 +54,33 @@ class MultiPathResult(Predictor, SearchPlots):
         return self.plausible_models.forest
 
     @property
+    def complete(self) -> bool:
+        """Whether it is proven that no model within `Delta` of the best is missing."""
+        return self.plausible_models.complete
+
+    @property
+    def groups(self) -> pd.DataFrame | None:
+        """The `terms` of which at least one is needed, and the `weight` of the models with any.
+
+        Each group is a term of the best model and the fewest stand-ins that with it carry 95% of
+        the weight. A term with no such group is in doubt. None for `multipath_aic`.
+        """
+        if self.needed is None:
+            return None
+        models, names = self.plausible_models, self.schema.term_names
+        used, held = self.forest.holdings(models.positions)
+        weights = [
+            models.weights @ held[:, np.isin(used, terms)].any(axis=1) for terms in self.needed
+        ]
+        terms = [tuple(names[term] for term in terms) for terms in self.needed]
+        return pd.DataFrame(
+            {"terms": pd.Series(terms, dtype=object), "weight": np.minimum(weights, 1)}
+        )
+
+    @property
     def settings(self) -> dict[str, Any]:
         """The arguments of all three stages, with the seed that was used."""
-        return self.stability.settings | self.plausible_models._rule
+        return self.stability.settings | self.plausible_models.settings
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -77,12 +109,45 @@ class MultiPathResult(Predictor, SearchPlots):
 
     def summary(self) -> Printout:
         """Return what printing this result shows: text or, in a notebook, HTML."""
+        if (groups := self.groups) is not None:
+            return self._answer(groups)
         return Printout(
             Section("Multi-path selection", self.forest.overview()),
             *self.stability.sections(),
             *self.plausible_models.sections(),
             warnings=self.warnings,
         )
+
+    def _answer(self, groups: pd.DataFrame) -> Printout:
+        forest, models = self.forest, self.plausible_models
+        facts = list(labels.describe_data(self.schema, forest.n_rows, forest.n_dropped))
+        facts[0] += f" {counted(self.schema.n_candidates, 'candidate term')}."
+        if not self.family_is_given:
+            facts[0] += " The family was chosen from y; family= sets another."
+        weights = models.term_weights.drop(list(labels.term_names(self.schema, ())))
+        best = listed(forest.term_names(models.positions[0])) or "no terms"
+        lines = (*facts, *describe_support(groups, weights), f"The best model has {best}.")
+        listing = models.sections()[0]
+        caveat = () if models.proven_optimal else (forest.why_it_stopped(),)
+        table = models.models[["variables", "score", "delta", "weight"]].round(3)
+        terms = weights.to_frame().assign(stability=self.stability.pi[weights.index]).round(3)
+        meaning = (
+            "weight is that of the good models that hold the term; stability is its share of the",
+            f"models chosen in {self.stability.describe_draws()}.",
+        )
+        return Printout(
+            Section("Selection", lines),
+            replace(listing, heading="Good models", lines=(*listing.lines, *caveat), table=table),
+            *(
+                [Section("Terms", (" ".join(meaning),), terms, chapter="Stability")]
+                if len(terms)
+                else []
+            ),
+            warnings=self.warnings,
+        )
+
+    def _is_consistent(self) -> bool:
+        return all(are_positions(terms, len(self.schema.term_names)) for terms in self.needed or ())
 
     def stability_table(self) -> pd.DataFrame:
         frame = self.stability.stability_table()

@@ -4,6 +4,8 @@ import inspect
 import warnings
 from collections.abc import Iterable
 
+import numpy as np
+
 from beamstep import _core
 from beamstep.execution import Execution
 from beamstep.inputs import Design, Schema
@@ -23,6 +25,16 @@ def warn(notes: Iterable[str]) -> None:
         while frame and frame.f_globals.get("__name__", "").startswith("beamstep."):
             frame, level = frame.f_back, level + 1
         warnings.warn(note, BeamstepWarning, stacklevel=level)
+
+
+def family_notes(design: Design) -> tuple[str, ...]:
+    y = design.y
+    if design.family_is_given or not len(y) or not np.all((y == y.min()) | (y == y.max())):
+        return ()
+    return (
+        "y has two values, but the default family is gaussian. Set the family to binomial for "
+        "logistic models, or to gaussian to confirm.",
+    )
 
 
 def duplicate_notes(design: Design, execution: Execution) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -19,7 +20,7 @@ from beamstep.results.base import (
 )
 from beamstep.results.forest import Forest
 from beamstep.results.prediction import Predictor
-from beamstep.results.printing import Printout, Section, counted
+from beamstep.results.printing import Printout, Section, counted, listed
 from beamstep.results.tables import SearchTables
 
 _GRID_TAUS = (0.0, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
@@ -43,13 +44,29 @@ class PlausibleModels(Average):
     weights: Floats
     mean_stability: Floats
     best_score: float
+    keeps_best: bool = False  # whatever tau is
 
     @classmethod
-    def of(cls, forest: Forest, pi: Floats | None, Delta: float, tau: float) -> Self:
+    def of(
+        cls, forest: Forest, pi: Floats | None, Delta: float, tau: float, keeps_best: bool = False
+    ) -> Self:
         Delta, tau = check_thresholds(Delta, tau)
-        kept = _core.plausible_models(forest.arrays, pi, Delta, tau)
+        kept = _core.plausible_models(forest.arrays, pi, Delta, tau, keeps_best)
         models, weights, stability = kept["models"], kept["weights"], kept["mean_stability"]
-        return cls(forest, models, pi, Delta, tau, weights, stability, kept["best_score"])
+        return cls(
+            forest, models, pi, Delta, tau, weights, stability, kept["best_score"], keeps_best
+        )
+
+    @property
+    def complete(self) -> bool:
+        """Whether it is proven that no model within `Delta` of the best is missing."""
+        searched = self.forest.settings
+        return (
+            self.proven_optimal
+            and self.Delta <= searched.get("Delta", -1)
+            and searched.get("max_size") is None
+            and (self.tau == 0 or len(self) == len(self.refilter(tau=0)))
+        )
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -59,7 +76,7 @@ class PlausibleModels(Average):
     @property
     def notes(self) -> tuple[str, ...]:
         """A warning if `Delta` reaches past the models that an exact search listed."""
-        searched = self.forest.settings.get("Delta", np.inf)
+        searched = self._searched
         if self.Delta <= searched:
             return ()
         return (
@@ -106,7 +123,7 @@ class PlausibleModels(Average):
             tau: The new `tau`. By default it stays.
         """
         Delta, tau = self.Delta if Delta is None else Delta, self.tau if tau is None else tau
-        return self.of(self.forest, self.term_stability, Delta, tau)
+        return self.of(self.forest, self.term_stability, Delta, tau, self.keeps_best)
 
     def grid(self, *, tau: ArrayLike = _GRID_TAUS, Delta: ArrayLike = _GRID_DELTAS) -> pd.DataFrame:
         """Count the plausible models at each pair of thresholds.
@@ -124,9 +141,10 @@ class PlausibleModels(Average):
         if not len(self):
             return _section("Plausible models", (self.advice(),)), self._grid_section()
         rule = f"within Delta={self.Delta:g} of the best {self.forest.criterion.upper()}"
-        if self.term_stability is not None:
+        if self.term_stability is not None and self.tau > 0:
             rule += f", with mean stability at least tau={self.tau:g}"
-        lines = [f"{counted(len(self), 'model')} {rule}.", *self._prediction_note()]
+        lines = [f"{counted(len(self), 'model')} {rule}.", *self._caveats()]
+        lines += self._prediction_note()
         if not self.forest.sizes[self.positions].any():
             start = "forced terms alone" if self.schema.forced else "intercept only"
             lines.append(f"It is the starting model ({start}): no term is good and stable enough.")
@@ -137,11 +155,33 @@ class PlausibleModels(Average):
             sections.append(_section("Their terms", table=terms))
         return tuple(sections)
 
+    def _caveats(self) -> Iterator[str]:
+        if self.complete:
+            yield "The list is complete: it is proven that no such model is missing."
+        elif not self.proven_optimal:
+            yield "These are the models that the search found. There may be others."
+        if self.forest.scores[self.positions[0]] > self.best_score + 1e-6:
+            unfiltered = self.refilter(tau=0)
+            names = listed(self.forest.term_names(unfiltered.positions[0]))
+            yield (
+                f"tau removed the best model ({names}), whose mean stability is "
+                f"{unfiltered.mean_stability[0]:.2f}. refilter(tau=0) shows it."
+            )
+
     def _grid_section(self) -> Section:
         counts = self.grid().rename("tau={:g}".format).rename(columns="Delta={:g}".format)
+        lines = ("These count only the models that the search found.",)
+        if self.proven_optimal:
+            lines = (
+                f"The search found every model up to Delta={self._searched:g}, and no further.",
+            )
         return _section(
-            "Number of plausible models at other thresholds", table=counts.rename_axis(None)
+            "Number of plausible models at other thresholds", lines, counts.rename_axis(None)
         )
+
+    @property
+    def _searched(self) -> float:
+        return float(self.forest.settings.get("Delta", np.inf))
 
     def advice(self) -> str:
         """For an empty set: the nearest tau and Delta that would keep a model."""
@@ -150,10 +190,14 @@ class PlausibleModels(Average):
             f"No model is plausible: none within Delta={self.Delta:g} of the best score has mean "
             f"stability tau={self.tau:g}. Lower tau to {np.floor(100 * close) / 100:g}"
         )
-        gap = self.forest.scores[self.refilter(Delta=np.inf).positions] - self.best_score
-        if len(gap):
+        stable = self.refilter(Delta=np.inf).positions
+        gap = self.forest.scores[stable[self.forest.sizes[stable] > 0]] - self.best_score
+        if len(gap) and gap[0] <= _GRID_DELTAS[-1] and self.forest.training is not None:
             text += f", or raise Delta to {np.ceil(10 * gap[0]) / 10:g}"
-        return f"{text}; refilter(tau=..., Delta=...) does so without a new search."
+        return (
+            f"{text}; refilter(tau=..., Delta=...) does so without a new search. Or use select, "
+            "which keeps noise out of the models, and always has one."
+        )
 
     def summary(self) -> Printout:
         """Return what printing this result shows: text or, in a notebook, HTML."""

@@ -189,14 +189,17 @@ class Stability(Result):
         frequency = self.selection_frequency
         return select_at_bound(frequency, self._pairs(), false_selections, assumption)
 
-    def sections(self) -> tuple[Section, ...]:
-        """The scores, and any notable substitutes, for a summary."""
+    def describe_draws(self) -> str:
         settings = self.settings
         source = f"{settings['resampling'].replace('_', ' ')} draws"
         if self.seed is not None:
             source += f" (fraction {settings['resample_fraction']:g}, random_state={self.seed})"
+        return f"{self.n_successful:,} of {self.n_requested:,} {source}"
+
+    def sections(self) -> tuple[Section, ...]:
+        """The scores, and any notable substitutes, for a summary."""
         lines = (
-            f"{self.n_successful:,} of {self.n_requested:,} {source} succeeded.",
+            f"{self.describe_draws()} succeeded.",
             "pi is a share of models, not a probability or an error rate.",
         )
         scores = self.pi.to_frame().assign(standard_error=self.standard_error).round(3)
