@@ -77,6 +77,16 @@ def test_a_square_enters_with_a_base_that_explains_nothing(columns):
     np.testing.assert_allclose(beam.model(4).predict(X), own.predict(X), atol=1e-9)
 
 
+def test_leaps_on_wide_data_have_their_own_scores():
+    X, random = noise(400, [f"x{j}" for j in range(500)])
+    y = X[["x0", "x3", "x7", "x9"]].sum(axis=1) + random.normal(size=400)
+    requires = {f"x{j}": [f"x{j + 100}", f"x{200 + j // 2}"] for j in range(40)}
+    found = bs.beam_search(X, y, requires=requires, width=3, max_size=12).all_models
+    assert {"x0", "x3", "x7", "x9", "x100", "x200"} <= set(found["variables"].iloc[-3])
+    scores = [bs.fit(X[list(terms)], y).aic for terms in found["variables"][1:]]
+    np.testing.assert_allclose(found["score"][1:], scores, rtol=1e-10)
+
+
 def test_a_size_that_has_no_model_repeats_the_one_before():
     X, random = noise(80, "sc")
     y = X.s + random.normal(size=80)

@@ -59,6 +59,29 @@ void Gram::fetch(std::vector<int> columns) {
   if (!columns.empty()) add_batch(columns, nullptr);
 }
 
+void Gram::relate(const std::vector<std::vector<int>>& sets) {
+  if (whole_) return;
+  // In multiply-adds for each row. Many large sets cost more than whole columns do.
+  constexpr double cost_of_a_pair = 30;
+  double work = 0;
+  std::vector<int> all;
+  for (const std::vector<int>& set : sets) {
+    work += cost_of_a_pair * count_of(set) * count_of(set);
+    append<int>(all, set);
+  }
+  std::sort(all.begin(), all.end());
+  all.erase(std::unique(all.begin(), all.end()), all.end());
+  if (work > static_cast<double>(length()) * count_of(all)) return fetch(std::move(all));
+  Matrix block;
+  for (const std::vector<int>& set : sets) {
+    monitor_.check();
+    cross_products(*sample_, set, monitor_, block);
+    for (int j = 0; j < count_of(set); ++j) {
+      for (int i = 0; i < j; ++i) related_[set[i] * std::int64_t{length()} + set[j]] = block(i, j);
+    }
+  }
+}
+
 void Gram::add_batch(const std::vector<int>& columns, double* squares) {
   const double batch_bytes = sizeof(double) * static_cast<double>(length()) * count_of(columns);
   bytes_ += batch_bytes;
@@ -77,6 +100,9 @@ double Gram::operator()(int first, int second) const {
   if (has(first)) return columns_[first][second];
   if (has(second)) return columns_[second][first];
   const int term = problem_.terms().term_of(first);
+  if (term != problem_.terms().term_of(second)) {
+    return related_.at(std::min(first, second) * std::int64_t{length()} + std::max(first, second));
+  }
   const Span<int> columns = problem_.terms().columns_of(term);
   const auto position = [&](int column) {
     return std::lower_bound(columns.begin(), columns.end(), column) - columns.begin();

@@ -1,9 +1,11 @@
 // The cross-products of a sample's standardised columns, with the response and the intercept.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "linear/arena.hpp"
@@ -23,12 +25,14 @@ class Gram {
   bool has(int column) const { return columns_[column] != nullptr; }
   /// Computes those of the columns that are missing, in one pass over the data.
   void fetch(std::vector<int> columns);
+  /// Computes the products within each of these sets of ascending columns.
+  void relate(const std::vector<std::vector<int>>& sets);
 
   /// Columns, and the diagonal, are padded with zeros to this length.
   Index length() const { return padded(problem_.columns() + 2); }
   const double* column(int index) const { return columns_[index]; }
   const double* diagonal() const { return diagonal_.column(); }
-  /// One of the two must be fetched, or both be of the same term.
+  /// One of the two must be fetched, or both be of the same term or related set.
   double operator()(int first, int second) const;
   double bytes() const { return bytes_; }
 
@@ -46,6 +50,8 @@ class Gram {
   ColumnArena fetched_;
   std::vector<const double*> columns_;
   std::vector<Matrix> term_blocks_;
+  std::unordered_map<std::int64_t, double>
+      related_;  // by first x length() + second, first < second
   Matrix diagonal_;
   double bytes_ = 0;
 

@@ -40,14 +40,17 @@ LeastSquaresScorer::LeastSquaresScorer(const Problem& problem, const Monitor& mo
   for (const int leader : problem.constraints().leaders()) {
     const std::vector<int> companions = problem.constraints().companions({}, leader);
     longest_move = std::max(longest_move, count_of(companions) + 1);
-    for (const int term : companions) append(required_columns_, problem.terms().columns_of(term));
+    std::vector<int>& columns = leap_columns_.emplace_back();
+    append(columns, problem.terms().columns_of(leader));
+    for (const int term : companions) append(columns, problem.terms().columns_of(term));
+    std::sort(columns.begin(), columns.end());
   }
   layers_.resize(longest_move + 1);
 }
 
 Dimensions LeastSquaresScorer::begin(const Sample& sample, const Plan& plan) {
   gram_.begin(sample, plan);
-  if (!required_columns_.empty()) gram_.fetch(required_columns_);
+  if (!leap_columns_.empty()) gram_.relate(leap_columns_);
   steps_ = plan.steps;
   width_ = plan.width;
   tolerated_growth_ = std::max(benign_growth, tolerated_score_error / sample.observations());
@@ -152,7 +155,7 @@ void LeastSquaresScorer::fetch_columns(const Tree& tree) {
   const Terms& terms = problem_.terms();
   std::vector<int> wanted;
   for (int node = tree.deepest; node < count_of(tree.nodes); ++node) {
-    for (const int column : terms.columns_of(tree.nodes[node].term)) {
+    for (const int column : added_columns(tree, node, workspaces_[0])) {
       if (!gram_.has(column)) wanted.push_back(column);
     }
   }

@@ -74,9 +74,9 @@ class LeastSquaresScorer final : public Scorer {
   Monitor monitor_;
   Gram gram_;
   GaussianProfile likelihood_;
-  std::vector<int> wide_terms_;        // the candidates with several columns
-  std::vector<int> required_columns_;  // those that a leap may bring
-  double tolerated_growth_ = 0;        // in a score from cross-products
+  std::vector<int> wide_terms_;                 // the candidates with several columns
+  std::vector<std::vector<int>> leap_columns_;  // of each term that requires others, and theirs
+  double tolerated_growth_ = 0;                 // in a score from cross-products
   double coefficient_growth_ = 0;
   int steps_ = 0;
   double width_ = infinity;
