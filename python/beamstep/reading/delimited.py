@@ -11,6 +11,7 @@ from itertools import islice
 from typing import Any
 
 import charset_normalizer
+import numpy as np
 import pandas as pd
 
 from beamstep.inputs.arguments import listing
@@ -26,6 +27,7 @@ _SEPARATORS = ",;\t| "
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _NO_MARK = "\x01"  # as the decimal mark, it leaves every number with a point or a comma as text
 _SHOWN_CELLS = 200  # of each of the first rows, searched for decimal marks
+_FEW_ROWS = 1000
 # Before 3.1, pandas' default parser drops digits: 0.000000000000000012 is 0.
 _ROUNDS = tuple(map(int, re.findall(r"\d+", pd.__version__)[:2])) < (3, 1)
 _PRECISION = {"float_precision": "round_trip"} if _ROUNDS else {}
@@ -81,9 +83,8 @@ def read_delimited(data: bytes, options: FileOptions, roles: Roles, findings: Fi
     if has_row_names and not header.are_row_names(frame.iloc[:, 0].dropna()):
         raise ValueError(header.surplus_message(position + 2))
 
-    # pandas reads NA, an empty cell and no cell alike, so rows that end in a gap are read again.
     written = _as_written(
-        frame.index[frame.iloc[:, width - 1].isna()], data, separator, spans_lines
+        _doubtful_lines(frame, data, separator, start), data, separator, spans_lines
     )
     empty = [line for line, row in written.items() if not "".join(row).strip()]
     if short := [line for line, row in written.items() if 1 < len(row) < width and any(row)]:
@@ -191,9 +192,23 @@ def _parse(
     )
 
 
-def _as_written(rows: Any, data: bytes, separator: str, spans_lines: bool) -> dict[int, list[str]]:
-    """The cells of these rows, by line."""
-    if not (lines := set(rows.tolist())):
+def _doubtful_lines(frame: Any, data: bytes, separator: str, start: int) -> set[int]:
+    """Rows that may be empty or short, since pandas reads NA, an empty cell and no cell alike."""
+    columns = frame.iloc[:, :-1]  # without the room for a final separator
+    rows = np.flatnonzero(columns.iloc[:, -1].isna())
+    # Most gaps are written out, which the count of separators shows. A few are just read again.
+    marks = (columns.shape[1] - 1) * len(frame)
+    if len(rows) > _FEW_ROWS and data.count(separator.encode(), start) >= marks:
+        for _, column in columns.items():
+            if not len(rows := rows[pd.isna(column.array[rows])]):
+                break
+    return set(frame.index[rows].tolist())
+
+
+def _as_written(
+    lines: set[int], data: bytes, separator: str, spans_lines: bool
+) -> dict[int, list[str]]:
+    if not lines:
         return {}
     if spans_lines:
         return {
