@@ -48,7 +48,7 @@ def save(result: Result, path: str | os.PathLike[str]) -> None:
 
     Args:
         result: Any result.
-        path: The file. It appears whole or not at all.
+        path: The file. It appears whole or not at all, and replaces none of another kind.
 
     Raises:
         ValueError: If the result's formula uses a function that saved files may not name, or

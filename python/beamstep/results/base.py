@@ -90,7 +90,7 @@ class Result(Frozen):
         """Write this result, without its training rows, to a file that `beamstep.load` reads.
 
         Args:
-            path: The file. It appears whole or not at all.
+            path: The file. It appears whole or not at all, and replaces none of another kind.
         """
         import_module("beamstep.storage").save(self, path)
 
@@ -107,7 +107,7 @@ class Result(Frozen):
         """Write one self-contained HTML page of settings, tables, plots and warnings.
 
         Args:
-            path: The file. It appears whole or not at all.
+            path: The file. It appears whole or not at all, and replaces none of another kind.
             X: Held-out rows, on which the page judges the predictions.
             y, weights, offset: Of those rows. y may be left out if it is a column of X.
             title: The page's heading. By default it names the method and the response.
