@@ -235,7 +235,7 @@ def test_a_schema_survives_json_and_pickle():
         assert schema.to_json() == text
         assert_array_equal(schema.encode(frame)[0], design.x)
     for damaged in ("[]", "{}", text[:-5], text.replace('"forced": [1]', '"forced": [99]')):
-        with pytest.raises(ValueError, match=r"saved schema is damaged|delimiter"):
+        with pytest.raises(ValueError, match=r"saved schema is damaged|line 1 column"):
             Schema.from_json(damaged)
 
 
