@@ -35,6 +35,7 @@ nav:
       - docs/exact-search.md
       - docs/prediction.md
       - docs/results.md
+      - docs/intervals.md
   - Other ways to run it:
       - docs/scikit-learn.md
       - docs/command.md
@@ -95,6 +96,6 @@ plugins:
               - "!^_"
               # Members of results that serve the package's other modules.
               - "!^(from_core|of|mixture|sections|details|judged|observed_and_predicted|notes|advice)$"
-              - "!^(terms|term_names|describe|holdings|fitted|without_rows|overview|featuring|sizes)$"
+              - "!^(terms|term_names|describe|holdings|fitted|chosen|without_rows|overview|featuring|sizes)$"
               - "!^(losses|choose|pool|residuals|column_inclusion|selected_columns|coefficient_trace)$"
             docstring_section_style: list

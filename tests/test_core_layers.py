@@ -14,7 +14,7 @@ LAYERS = [
     ["scorers/gaussian", "scorers/irls"],
     ["scorers/ridge", "scorers/choice.cpp"],
     ["search/frontier", "search/neighbours"],
-    ["search/exact"],
+    ["search/exact", "inference"],
     ["methods"],
     ["c"],
 ]

@@ -56,11 +56,14 @@ void freeze(py::handle value);
 
 py::dict to_dict(const std::vector<Model>& models);
 py::dict to_dict(const Forest& forest);
+/// The terms and scores of to_dict()'s models.
+Forest forest_of(const py::dict& models);
 /// (the columns in use, rows x (1 + those columns) x predictors)
 py::tuple to_table(const std::vector<Coefficients>& path);
 
 void bind_inputs(py::module_& module);
 void bind_baselines(py::module_& module);
+void bind_inference(py::module_& module);
 void bind_pooled(py::module_& module);
 
 }  // namespace beamstep::bindings

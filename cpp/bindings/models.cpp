@@ -67,6 +67,23 @@ py::dict to_dict(const std::vector<Model>& models) {
       "intercepts"_a = to_array(intercepts, {static_cast<py::ssize_t>(models.size()), predictors}));
 }
 
+Forest forest_of(const py::dict& models) {
+  const auto terms = to_vector<int>(models["terms"]);
+  const auto starts = to_vector<Index>(models["term_starts"]);
+  const auto scores = to_vector<double>(models["score"]);
+  if (starts.size() != scores.size() + 1 || !std::is_sorted(starts.begin(), starts.end()) ||
+      starts.front() != 0 || starts.back() != static_cast<Index>(terms.size())) {
+    throw py::value_error("the forest's arrays do not match");
+  }
+  Forest forest;
+  forest.models.resize(scores.size());
+  for (std::size_t i = 0; i < scores.size(); ++i) {
+    forest.models[i].terms.assign(terms.begin() + starts[i], terms.begin() + starts[i + 1]);
+    forest.models[i].score = scores[i];
+  }
+  return forest;
+}
+
 py::dict to_dict(const Forest& forest) {
   constexpr const char* reasons[] = {"size_reached", "no_improvement", "no_terms_left",
                                      "perfect_fit",  "exhausted",      "time_limit",

@@ -30,21 +30,8 @@ py::tuple score(const py::sequence& given, int terms, const std::vector<int>& fo
 
 py::dict plausible(const py::dict& models, const py::object& pi, double Delta, double tau,
                    bool keeps_best) {
-  const auto terms = to_vector<int>(models["terms"]);
-  const auto starts = to_vector<Index>(models["term_starts"]);
-  const auto scores = to_vector<double>(models["score"]);
-  if (starts.size() != scores.size() + 1 || !std::is_sorted(starts.begin(), starts.end()) ||
-      starts.front() != 0 || starts.back() != static_cast<Index>(terms.size())) {
-    throw py::value_error("the forest's arrays do not match");
-  }
-  Forest forest;
-  forest.models.resize(scores.size());
-  for (std::size_t i = 0; i < scores.size(); ++i) {
-    forest.models[i].terms.assign(terms.begin() + starts[i], terms.begin() + starts[i + 1]);
-    forest.models[i].score = scores[i];
-  }
   const Plausible result =
-      plausible_models(forest, to_vector<double>(pi), {Delta, tau, keeps_best});
+      plausible_models(forest_of(models), to_vector<double>(pi), {Delta, tau, keeps_best});
   return py::dict("models"_a = to_array(result.models), "weights"_a = to_array(result.weights),
                   "mean_stability"_a = to_array(result.mean_stability),
                   "best_score"_a = result.best_score);
@@ -181,6 +168,7 @@ void bind_all(py::module_& module) {
   bind_baselines(module);
   bind_pooled(module);
   bind_fits(module);
+  bind_inference(module);
   bind_summaries(module);
 }
 

@@ -4,7 +4,7 @@ Bad input raises ValueError. Calls release the GIL, and Ctrl-C interrupts them.
 """
 
 from collections.abc import Callable, Sequence
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -116,6 +116,20 @@ class Forest(TypedDict):
     K: int
     larger_is_better: bool
 
+class Selective(TypedDict):
+    """beamstep::Selective, with an entry of each array for each truncation."""
+
+    refusal: str
+    is_unfinished: bool
+    freedom: float
+    multiplicity: float
+    targets: _Integers
+    dimensions: _Integers
+    estimates: _Floats
+    standard_errors: _Floats
+    pieces: _Floats
+    piece_starts: _Integers
+
 class Fit(TypedDict):
     columns: _Integers
     coefficients: _Floats  # (1 + columns) x predictors, the intercept first
@@ -215,6 +229,24 @@ def pooled_beam(
     """Return the beams' candidates, then those of ridge on all terms if it is asked for."""
 
 def fit_each(data: Data, term_sets: Sequence[Sequence[int]], control: Control) -> list[Fit]: ...
+def condition_on_selection(
+    data: Data,
+    models: Models,
+    position: int,
+    control: Control,
+    *,
+    search: PathOptions,
+    by_size: bool,
+    exact: bool,
+    Delta: float,
+    most_work: float | None,
+) -> Selective: ...
+def selective_intervals(selective: Selective, level: float) -> _Floats:
+    """Return truncations x (lower, upper, p-value)."""
+
+def checksum(values: NDArray[Any]) -> int:
+    """Of a matrix of 8-byte values. It depends on their order in memory."""
+
 def inverse_link(family: str, linear: ArrayLike) -> _Floats:
     """Map rows x predictors to rows x 1 means, or to rows x classes for multinomial."""
 

@@ -19,6 +19,7 @@ import beamstep.results
 from beamstep.files import replacing
 from beamstep.inputs import Schema
 from beamstep.results.base import Floats, Frozen, Integers, Result
+from beamstep.results.inference import Chosen
 from beamstep.results.training import Training
 
 FORMAT_VERSION = 2
@@ -32,10 +33,19 @@ def _beam_of_version_1(saved: dict[str, Any]) -> dict[str, Any]:
     return saved | {"forest": forest, "method": origin.method, "theta": origin.theta}
 
 
+def _model_of_version_1(saved: dict[str, Any]) -> dict[str, Any]:
+    """It did not say whether a search chose it. One from `fit` has every candidate term."""
+    schema = saved["schema"]
+    held = set(schema.term_of_column[saved["fit"]["columns"]].tolist())
+    is_whole = len(held) + len(schema.excluded) == len(schema.term_names)
+    return saved if is_whole else saved | {"chosen": Chosen(0, 0.0, {})}
+
+
 # By (version, record type): what turns a record's fields into those of the next version. A new
 # field with a default needs no entry here, and no new version.
 _MIGRATIONS: dict[tuple[int, str], Callable[[dict[str, Any]], dict[str, Any]]] = {
     (1, "Beam"): _beam_of_version_1,
+    (1, "Model"): _model_of_version_1,
 }
 
 
@@ -211,7 +221,7 @@ class _Reader:
 
 def _has_its_types(record: Frozen) -> bool:
     # The core's dictionaries have types only in its stub.
-    core = SimpleNamespace(Fit=dict, Models=dict)
+    core = SimpleNamespace(Fit=dict, Models=dict, Selective=dict)
     hints = get_type_hints(type(record), localns={"_core": core})
     return all(_is_of(getattr(record, field.name), hints[field.name]) for field in fields(record))
 

@@ -27,7 +27,8 @@ def test_a_member_of_any_search_is_the_fit_of_its_terms(family, seed):
         expected = bs.fit(**data | {"exclude": others})
         for name in ("aic", "bic", "log_likelihood", "deviance", "dispersion"):
             assert getattr(model, name) == pytest.approx(getattr(expected, name), rel=1e-7)
-        assert_frame_equal(model.coefficients(), expected.coefficients(), rtol=1e-7)
+        wald = model.coefficients(ignore_selection=True)
+        assert_frame_equal(wald, expected.coefficients(), rtol=1e-7)
 
 
 def test_an_average_has_no_criteria():

@@ -8,6 +8,7 @@
 #include "beamstep/beam.hpp"
 #include "beamstep/exact.hpp"
 #include "beamstep/fit.hpp"
+#include "beamstep/inference.hpp"
 #include "beamstep/multipath.hpp"
 #include "beamstep/pooled.hpp"
 #include "beamstep/select.hpp"

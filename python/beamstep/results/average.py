@@ -26,6 +26,11 @@ from beamstep.results.model import Model, variances
 from beamstep.results.prediction import Mixture, Predictor, spread
 from beamstep.results.tables import SearchPlots
 
+_NO_INTERVALS = (
+    "Averaged coefficients have no intervals or p-values: their standard errors include the spread "
+    "between the models, but not the selection of these models. Each model's own allow for that."
+)
+
 
 def models_to_average(schema: Schema, term_sets: Iterable[Any]) -> list[int]:
     """An average reads the terms of all its models, so together they must meet `never_together`
@@ -100,6 +105,7 @@ class Average(ModelSet, Predictor):
 
         `full` counts a missing coefficient as 0; `conditional` averages over models that have it.
         Each variance is sum w (se^2 + (b - mean)^2) over the same models as its mean.
+        That leaves out the selection of the models, so no interval follows from it.
         """
         mixture = self._mixture_of(self._fitted(), self.weights)
         estimates, columns = mixture.coefficients, mixture.columns
@@ -112,7 +118,9 @@ class Average(ModelSet, Predictor):
         for name, within in (("full", shares), ("conditional", shares * held / values["weight"])):
             values[name] = mean = (within * estimates).sum(axis=0)
             values[f"{name}_se"] = np.sqrt((within * (squares + (estimates - mean) ** 2)).sum(0))
-        return coefficient_table(self.schema, columns, values)
+        frame = coefficient_table(self.schema, columns, values)
+        frame.attrs["note"] = _NO_INTERVALS
+        return frame
 
     def model(self, index: int = 0) -> Model:
         """Fit one of the models.
@@ -124,7 +132,10 @@ class Average(ModelSet, Predictor):
             ValueError: If the set is empty. The message says which threshold to change.
         """
         self._require_models()
-        return self.forest.model(int(self.positions[check_index(index, len(self), "model_index")]))
+        row = check_index(index, len(self), "model_index")
+        # The first was chosen as the best, and any other as one of the set.
+        Delta = self.settings["Delta"] if row else 0.0
+        return self.forest.fitted([int(self.positions[row])], Delta)[0]
 
     @cached_property
     def mixture(self) -> Mixture:

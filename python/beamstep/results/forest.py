@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +22,7 @@ from beamstep.results.base import (
     pd,
     table,
 )
+from beamstep.results.inference import Chosen, Search
 from beamstep.results.members import coefficients_of, has_coefficients
 from beamstep.results.model import Model, variances
 from beamstep.results.notes import SHRUNK, perfect_note, unbounded_note
@@ -71,6 +73,7 @@ class Forest(Result, SearchPlots):
     training: Training | None
     fits: dict[str, _core.Fit] = field(default_factory=dict)  # so far, by position as text
     larger_is_better: bool = False  # whether one more step would have found a better model
+    truncations: dict[str, _core.Selective] = field(default_factory=dict)  # so far; see Chosen
 
     @classmethod
     def from_core(
@@ -96,6 +99,7 @@ class Forest(Result, SearchPlots):
             notes = (*notes, perfect_note(schema, smallest(perfect)) + remedy)
         elif np.count_nonzero(unbounded):
             notes = (*notes, unbounded_note(smallest(unbounded)))
+        used = np.bincount(arrays["terms"]).nonzero()[0]
         return cls(
             schema=schema,
             arrays=arrays,
@@ -107,7 +111,7 @@ class Forest(Result, SearchPlots):
             settings=settings,
             warnings=notes,
             larger_is_better=found["larger_is_better"],
-            training=Training.keep(design, np.bincount(arrays["terms"]).nonzero()[0], execution)
+            training=Training.keep(design, used, execution, is_search=True)
             if execution
             else Borrowed.of(design),
         )
@@ -203,8 +207,8 @@ class Forest(Result, SearchPlots):
         """Fit the model of lowest score."""
         return self.model(int(self.scores.argmin()))
 
-    def fitted(self, positions: Iterable[int]) -> list[Model]:
-        """Several models, fitted in one pass over the rows and remembered."""
+    def fitted(self, positions: Iterable[int], Delta: float = 0.0) -> list[Model]:
+        """Several models, fitted in one pass over the rows and remembered. See `chosen`."""
         keys = [str(position) for position in positions]
         if missing := [key for key in keys if key not in self.fits]:
             if self.training is None:
@@ -220,14 +224,29 @@ class Forest(Result, SearchPlots):
             if self._has_coefficients and not all(map(self._agrees, map(int, missing), fits)):
                 raise ValueError(_CHANGED)
             self.fits.update(zip(missing, fits, strict=True))
-        return [Model(self.schema, self.fits[key], self.n_dropped, self.training) for key in keys]
+        rows = self.n_dropped, self.training
+        return [
+            Model(self.schema, self.fits[at], *rows, self.chosen(int(at), Delta)) for at in keys
+        ]
 
-    def without_rows(self, positions: Iterable[int]) -> Self:
-        """A copy for saving, in which the given models are already fitted."""
+    def chosen(self, position: int, Delta: float = 0.0) -> Chosen:
+        """What a model's intervals are conditional on: that it is within `Delta` of the best."""
+        return Chosen(position, Delta, self.truncations, self._search)
+
+    @cached_property
+    def _search(self) -> Search | None:
+        if self.training is None:
+            return None
+        is_exact = "Delta" in self.settings or "n_best" in self.settings
+        return Search(self.training, self.arrays, self.settings, self._has_coefficients, is_exact)
+
+    def without_rows(self, positions: Iterable[int], best: int | None = None) -> Self:
+        """A copy for saving, with these models fitted, and the intervals of the best if quick."""
         if self.training is None or self._has_coefficients:
             return self
         wanted = list(positions)
         fits = {str(at): model.fit for at, model in zip(wanted, self.fitted(wanted), strict=True)}
+        self.chosen(int(self.scores.argmin()) if best is None else best).finish()
         return replace(self, training=None, fits=fits)
 
     def why_it_stopped(self) -> str:

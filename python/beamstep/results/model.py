@@ -8,18 +8,14 @@ import numpy as np
 
 from beamstep import _core
 from beamstep.inputs import Schema
-from beamstep.inputs.arguments import check_number
+from beamstep.inputs.arguments import check_flag, check_number
 from beamstep.results import labels
 from beamstep.results.base import Floats, Integers, are_positions, forward, pd
+from beamstep.results.inference import IGNORES_SELECTION, Chosen
 from beamstep.results.notes import SHRUNK, perfect_note
 from beamstep.results.prediction import Mixture, Predictor
 from beamstep.results.printing import Printout, Section, listed
 from beamstep.results.training import Training, training_rows
-
-IGNORES_SELECTION = (
-    "Standard errors, intervals and p-values ignore selection: they are too optimistic if the "
-    "terms were chosen on these rows."
-)
 
 
 class SingleModel(Predictor):
@@ -27,6 +23,11 @@ class SingleModel(Predictor):
 
     @property
     def _fit(self) -> _core.Fit:
+        raise NotImplementedError
+
+    @property
+    def _chosen(self) -> Chosen | None:
+        """None if no search chose it."""
         raise NotImplementedError
 
     @property
@@ -78,15 +79,19 @@ class SingleModel(Predictor):
     @property
     def standard_errors(self) -> pd.Series:
         """By coefficient, ignoring selection. NaN if aliased, and infinite if unbounded."""
-        return self.coefficients()["standard_error"]
+        return self.coefficients(ignore_selection=True)["standard_error"]
 
-    def coefficients(self, level: float = 0.95) -> pd.DataFrame:
-        """Tabulate the coefficients, with Wald's intervals and p-values, which ignore selection.
+    def coefficients(self, level: float = 0.95, *, ignore_selection: bool = False) -> pd.DataFrame:
+        """Tabulate the coefficients, with intervals and p-values.
 
-        Gaussian models use Student's t, and the other families the normal distribution.
+        For a model from a search these allow for the selection, and are computed on first use.
+        Where that can't be done they are NaN, and the table's `attrs["note"]` says why. For a model
+        from `fit` they are Wald's.
 
         Args:
             level: The coverage of the intervals.
+            ignore_selection: Give Wald's, as `fit` does: by Student's t for gaussian, and by the
+                normal distribution in the other families.
 
         Returns:
             `estimate`, `standard_error`, `lower`, `upper` and `p_value` by column, and for
@@ -99,9 +104,7 @@ class SingleModel(Predictor):
         fit = self._fit
         estimate, error = fit["coefficients"], np.sqrt(variances(fit))
         error[1:][np.isin(fit["columns"], fit["aliased"])] = np.nan
-        freedom = (
-            fit["observations"] - fit["rank"] if self.schema.traits.estimates_scale else np.inf
-        )
+        freedom = self._freedom
         margin = error * special.stdtrit(freedom, (1 + level) / 2)
         with np.errstate(divide="ignore", invalid="ignore"):
             statistic = np.where(np.isinf(error), np.nan, np.abs(estimate) / error)
@@ -112,15 +115,62 @@ class SingleModel(Predictor):
             "upper": estimate + margin,
             "p_value": 2 * special.stdtr(freedom, -statistic),
         }
+        note = IGNORES_SELECTION
+        if not check_flag(ignore_selection, "ignore_selection") and self._chosen:
+            rows, _, note = self._chosen.inference(level)
+            selective = np.full((3, estimate.size), np.nan)
+            for position, row in rows.items():
+                selective[:, position] = row
+            values["lower"], values["upper"], values["p_value"] = selective
         frame = labels.coefficient_table(self.schema, fit["columns"], values)
-        frame.attrs["note"] = IGNORES_SELECTION
+        frame.attrs["note"] = note
         return frame
 
-    def ratios(self, level: float = 0.95) -> pd.DataFrame:
+    def term_tests(self, *, ignore_selection: bool = False) -> pd.DataFrame:
+        """Test each whole term, such as a factor: whether all of its coefficients are 0.
+
+        Args:
+            ignore_selection: As for `coefficients`.
+
+        Returns:
+            By term: the number of `coefficients` tested, their Wald `statistic`, and `p_value`,
+            which allows for the selection as that of `coefficients` does.
+        """
+        from scipy import special
+
+        fit, freedom = self._fit, self._freedom
+        terms = np.append(-1, self.schema.term_of_column[fit["columns"]])
+        terms = np.where(variances(fit).ravel() > 0, terms.repeat(fit["coefficients"].shape[1]), -1)
+        chosen = None if check_flag(ignore_selection, "ignore_selection") else self._chosen
+        inference, rows = chosen.inference(0.95) if chosen else None, {}
+        for term in np.unique(terms[terms >= 0]).tolist():
+            own = np.flatnonzero(terms == term)
+            count, statistic = len(own), _wald_statistic(fit, own)
+            if inference and count == 1:
+                p_value = inference.coefficients.get(own[0], [np.nan])[-1]
+            elif inference:
+                p_value = inference.terms.get(term, np.nan)
+            elif np.isinf(freedom):
+                p_value = special.chdtrc(count, statistic)
+            else:
+                p_value = special.fdtrc(count, freedom, statistic / count)
+            rows[self.schema.term_names[term]] = count, statistic, p_value
+        names = ["coefficients", "statistic", "p_value"]
+        frame = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="term"), names)
+        frame.attrs["note"] = inference.note if inference else IGNORES_SELECTION
+        return frame
+
+    @property
+    def _freedom(self) -> float:
+        """Of Student's t; infinite for the normal distribution."""
+        fit = self._fit
+        return fit["observations"] - fit["rank"] if self.schema.traits.estimates_scale else np.inf
+
+    def ratios(self, level: float = 0.95, *, ignore_selection: bool = False) -> pd.DataFrame:
         """Tabulate the odds, rate or hazard ratio for one unit of each column.
 
         Args:
-            level: The coverage of the intervals, which ignore selection.
+            level, ignore_selection: As for `coefficients`.
 
         Returns:
             The ratio, `lower` and `upper`, by column.
@@ -131,19 +181,20 @@ class SingleModel(Predictor):
         family = self.schema.traits
         if family.ratio is None:
             raise ValueError(f"A {family.name} model has no ratios. Use coefficients().")
-        logarithms = labels.without_intercepts(self.schema, self.coefficients(level))
+        table = self.coefficients(level, ignore_selection=ignore_selection)
+        logarithms = labels.without_intercepts(self.schema, table)
         with np.errstate(over="ignore"):
             frame = logarithms[["estimate", "lower", "upper"]].apply(np.exp)
-        frame.attrs["note"] = IGNORES_SELECTION
+        frame.attrs["note"] = table.attrs["note"]
         return frame.rename(columns={"estimate": family.ratio})
 
-    def odds_ratios(self, level: float = 0.95) -> pd.DataFrame:
-        """Return the `ratios(level)` of a binomial or multinomial model, and refuse any other."""
+    def odds_ratios(self, level: float = 0.95, *, ignore_selection: bool = False) -> pd.DataFrame:
+        """Return the `ratios` of a binomial or multinomial model, and refuse any other."""
         if self.schema.traits.ratio != "odds_ratio":
             raise ValueError(
                 f"A {self.schema.family} model has no odds ratios. Use ratios() or coefficients()."
             )
-        return self.ratios(level)
+        return self.ratios(level, ignore_selection=ignore_selection)
 
     def _quality(self) -> str:
         return f"AIC {self.aic:.2f}, BIC {self.bic:.2f}, log-likelihood {self.log_likelihood:.2f}"
@@ -160,8 +211,10 @@ class Model(SingleModel):
     fit: _core.Fit
     n_dropped: int
     training: Training | None
+    chosen: Chosen | None = None
 
     _fit = forward("fit")
+    _chosen = forward("chosen")
     _training = forward("training")
 
     @property
@@ -219,10 +272,19 @@ class Model(SingleModel):
             with np.errstate(over="ignore"):
                 frame[family.ratio] = np.exp(frame["estimate"])
         data = labels.describe_data(self.schema, self.n_rows, self.n_dropped)
-        lines = (*labels.describe_references(self.schema, self.fit["columns"]), IGNORES_SELECTION)
+        lines = (*labels.describe_references(self.schema, self.fit["columns"]), frame.attrs["note"])
+        heading, more = "Coefficients, with 95% intervals", []
+        if self.chosen and frame["lower"].isna().all():
+            heading, frame = "Coefficients", frame.drop(columns=["lower", "upper", "p_value"])
+        elif self.chosen and len(self.fit["coefficients"][1:].ravel()) > len(self.variables):
+            wholes = Section(
+                "Tests of whole terms", table=self.term_tests(), chapter="Coefficients"
+            )
+            more.append(wholes)
         return Printout(
             Section("Fitted model", (*data, f"{self._quality()}{shape}.")),
-            Section("Coefficients, with 95% intervals", lines, frame, rows=60),
+            Section(heading, lines, frame, rows=60),
+            *more,
             warnings=self.warnings,
         )
 
@@ -249,7 +311,17 @@ class Model(SingleModel):
             and self.fit["covariance"].shape == (count, count)
             and are_positions(self.fit["unbounded"], count)
             and are_positions(self.fit["aliased"], len(self.schema.column_names))
+            and (self.chosen is None or self.chosen.fits(self.fit, len(self.schema.term_names)))
         )
+
+
+def _wald_statistic(fit: _core.Fit, positions: Integers) -> float:
+    """b' V^-1 b of some coefficients. NaN if one is unbounded, or V is singular."""
+    errors = np.sqrt(variances(fit).ravel()[positions])
+    correlation = fit["covariance"][np.ix_(positions, positions)] / np.outer(errors, errors)
+    scaled = fit["coefficients"].ravel()[positions] / errors
+    solution, _, rank, _ = np.linalg.lstsq(correlation, scaled, rcond=None)
+    return float(scaled @ solution) if rank == len(positions) else np.nan
 
 
 def variances(fit: _core.Fit) -> Floats:

@@ -27,6 +27,7 @@ from beamstep.results.base import (
     table,
 )
 from beamstep.results.forest import Forest
+from beamstep.results.inference import Chosen
 from beamstep.results.members import Members
 from beamstep.results.model import SingleModel
 from beamstep.results.prediction import Mixture
@@ -371,10 +372,16 @@ class Candidate(SingleModel):
         forest, position = self._place
         return forest.model(position).fit
 
+    @property
+    def _chosen(self) -> Chosen:
+        forest, position = self._place
+        return forest.chosen(position)
+
     def _for_saving(self) -> Self:
         """Its forest remembers the fit. Where there can be none, the candidate still predicts."""
         with suppress(ValueError):
             _ = self._fit
+            self._chosen.finish()
         return self
 
     def __getstate__(self) -> dict[str, Any]:

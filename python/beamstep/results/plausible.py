@@ -207,22 +207,22 @@ class PlausibleModels(Average):
     def details(self) -> tuple[Section, ...]:
         sections = [self._grid_section()] if len(self) else []  # an empty set prints it
         if len(self) > 1:
+            frame = self.averaged_coefficients
             meaning = (
                 "full counts a coefficient as 0 in a model that lacks it; conditional averages "
-                "over the models that have it. Their standard errors include the spread between "
-                "models."
+                "over the models that have it."
             )
-            averaged = "Averaged over the models", (meaning,), self.averaged_coefficients
+            averaged = "Averaged over the models", (meaning, frame.attrs["note"]), frame
             sections.append(Section(*averaged, chapter="Coefficients"))
         model = self.model(0) if len(self) else self.forest.best_model()
-        facts, coefficients = model.summary().body
+        facts, coefficients, *tests = model.summary().body
         name = "The first plausible model" if len(self) else "The best model, not plausible"
+        heading = coefficients.heading.replace("Coefficients", name)
         lines = (facts.lines[-1], *coefficients.lines, *model.warnings)
         return (
             *sections,
-            Section(
-                f"{name}, with 95% intervals", lines, coefficients.table, chapter="Coefficients"
-            ),
+            Section(heading, lines, coefficients.table, chapter="Coefficients"),
+            *tests,
             Section("Steps", table=self.forest.steps, chapter="The search"),
         )
 
@@ -245,7 +245,8 @@ class PlausibleModels(Average):
             raise ValueError(self.advice())
 
     def _for_saving(self) -> Self:
-        return replace(self, forest=self.forest.without_rows(self.refilter(tau=0).positions))
+        best = int(self.positions[0]) if len(self) else None
+        return replace(self, forest=self.forest.without_rows(self.refilter(tau=0).positions, best))
 
     def _is_consistent(self) -> bool:
         pi = self.term_stability

@@ -13,6 +13,41 @@ from beamstep.metrics import Observed
 from beamstep.results.base import Floats, Frozen, Integers
 
 _QUIETLY = Execution(n_jobs=1, progress=False)
+# Up to this many values, a result copies every candidate column. Past it, that would slow a search.
+_MOST_COPIED = 1 << 21
+NOT_PICKLED = "a pickle holds the candidate columns of neither a beam nor a large table"
+
+
+class RowsUnavailable(ValueError):
+    """The rows of a search are needed again, and `cause` completes "since ..."."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"The search can't be repeated, since {self.cause}. Run the analysis again."
+
+
+@dataclass(frozen=True, eq=False)
+class Searched:
+    """The whole design that a search read. Where it borrows arrays, it has their checksums."""
+
+    design: Design
+    checksums: dict[str, int]
+    is_pickled: bool
+
+    @classmethod
+    def of(cls, design: Design, copies: dict[str, Floats]) -> Self:
+        """`copies` are those of the design's arrays that the result owns, by name."""
+        own = {name: getattr(design, name) for name in Design.__dataclass_fields__}
+        own.update(copies, owns_x=False)
+        borrowed = {"x", *design.vectors()} - copies.keys()
+        is_small = "x" in copies and design.x.size <= _MOST_COPIED
+        return cls(Design(**own), {name: _checksum(own[name]) for name in borrowed}, is_small)
+
+    def __reduce__(self) -> Any:
+        return (Searched, (self.design, {}, True)) if self.is_pickled else (type(None), ())
 
 
 class Training(Frozen):
@@ -26,10 +61,16 @@ class Training(Frozen):
     observed: Observed
     summary: _core.Summary | None
     execution: Execution
+    searched: Searched | None = None
 
     @classmethod
-    def keep(cls, design: Design, terms: Iterable[int], execution: Execution) -> Self:
-        """Copy the response and the columns of `terms` (which may repeat) and the forced terms."""
+    def keep(
+        cls, design: Design, terms: Iterable[int], execution: Execution, *, is_search: bool = False
+    ) -> Self:
+        """Copy the response and the columns of `terms` (which may repeat) and the forced terms.
+
+        After a search, also keep a way to all the other columns, for `design()`.
+        """
         schema = design.schema
         used = {*schema.forced, *terms}
         if design.summary is not None or len(used) == len(schema.term_names):
@@ -40,9 +81,28 @@ class Training(Frozen):
             is_used[list(used)] = True
             columns = is_used[schema.term_of_column].nonzero()[0]
             x = _take_columns(design.x, columns)
-        return cls(
-            columns, x, Observed(**design.vectors(_read_only_copy)), design.summary, execution
-        )
+        copies, searched = design.vectors(_read_only_copy), None
+        observed = Observed(**copies)
+        if is_search:
+            if x.shape == design.x.shape:
+                copies["x"] = x
+            elif design.owns_x or design.x.size <= _MOST_COPIED:
+                copies["x"] = design.x if design.owns_x else design.x.copy("K")
+            searched = Searched.of(design, copies)
+        return cls(columns, x, observed, design.summary, execution, searched)
+
+    def design(self) -> Design:
+        """All that the search read, so that it can be repeated.
+
+        Raises:
+            RowsUnavailable: If it was not kept, or the user has changed an array that it borrows.
+        """
+        if self.searched is None:
+            raise RowsUnavailable(NOT_PICKLED)
+        design, checksums = self.searched.design, self.searched.checksums
+        if any(_checksum(getattr(design, name)) != checksums[name] for name in checksums):
+            raise RowsUnavailable("the arrays that it read have been changed in place")
+        return design
 
     @property
     def holds_rows(self) -> bool:
@@ -79,7 +139,9 @@ class Borrowed(Training):
     @classmethod
     def of(cls, design: Design) -> Self:
         rows = design.x, Observed(**design.vectors())
-        return cls(np.arange(len(design.schema.column_names)), *rows, design.summary, _QUIETLY)
+        searched = Searched.of(design, {"x": design.x} if design.owns_x else {})
+        columns = np.arange(len(design.schema.column_names))
+        return cls(columns, *rows, design.summary, _QUIETLY, searched)
 
     def __post_init__(self) -> None:
         """The arrays stay writeable."""
@@ -110,6 +172,10 @@ def training_rows(training: Training | None, columns: Integers) -> Rows:
         )
     x = _take_columns(training.x, np.searchsorted(training.columns, columns))
     return Rows(x, training.observed)
+
+
+def _checksum(values: Floats) -> int:
+    return _core.checksum(values[None] if values.ndim == 1 else values)
 
 
 def _read_only_copy(values: Floats) -> Floats:
