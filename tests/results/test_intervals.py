@@ -196,6 +196,15 @@ def test_units_and_the_order_of_columns_change_nothing():
     assert_allclose(moved.loc[table.index, INFERRED] * [1e6, 1e6, 1], table[INFERRED], rtol=1e-5)
 
 
+def test_the_far_tail_is_the_same_on_both_sides():
+    X, y = bs.datasets.load_diabetes()
+    y = y + 10 * X["bmi"]
+    up, down = (bs.build_paths(X, sign * y).best_model() for sign in (1, -1))
+    assert_allclose(up.coefficients()["p_value"], down.coefficients()["p_value"], rtol=1e-6)
+    wald = down.coefficients(ignore_selection=True)["p_value"]["bmi"]
+    assert 0 < wald < down.coefficients()["p_value"]["bmi"] < 1e-50
+
+
 def test_wide_tables_form_only_the_products_that_they_need():
     """Excluded columns make no difference but for the band, so compare the truncations."""
     random = np.random.default_rng(2)

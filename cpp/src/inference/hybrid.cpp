@@ -55,7 +55,7 @@ double Hybrid::beyond(double radius) const {
 double Hybrid::mass(double from, double to) const {
   if (from >= to) return 0;
   const double negative = dimensions_ == 1 && from < 0 ? beyond(-to) - beyond(-from) : 0;
-  return negative + beyond(from) - beyond(to);
+  return negative + (beyond(from) - beyond(to));
 }
 
 double Hybrid::band(double error_rate) const {
@@ -68,8 +68,11 @@ double Hybrid::extent() const {
   return std::min(2 * band(band_share * usual_error_rate), largest_extent);
 }
 
-// The probability of a larger estimate, if its mean is `mean` standard errors above it.
-double Hybrid::share_above(const Truncation& truncation, double mean, double half_width) const {
+// If the mean is `distance` standard errors below (side -1) or above (+1) the estimate, the
+// probability of an estimate that is further from it on the same side.
+double Hybrid::tail(const Truncation& truncation, double side, double distance,
+                    double half_width) const {
+  const double mean = side * distance;
   double below = 0;
   double above = 0;
   for (std::size_t at = 0; at + 1 < truncation.pieces.size(); at += 2) {
@@ -78,15 +81,14 @@ double Hybrid::share_above(const Truncation& truncation, double mean, double hal
     below += mass(from, std::min(to, -mean));
     above += mass(std::max(from, -mean), to);
   }
-  return below + above > 0 ? above / (below + above) : 0.5;
+  return below + above > 0 ? (side < 0 ? above : below) / (below + above) : 0.5;
 }
 
 // How many standard errors the interval reaches below (side -1) or above (+1) the estimate.
 double Hybrid::reach(const Truncation& truncation, double side, double half_width,
                      double rate) const {
   return bisect(0, half_width, [&](double distance) {
-    const double above = share_above(truncation, side * distance, half_width);
-    return (side < 0 ? above : 1 - above) >= conditional_rate(rate) / 2;
+    return tail(truncation, side, distance, half_width) >= conditional_rate(rate) / 2;
   });
 }
 
@@ -94,11 +96,12 @@ double Hybrid::reach(const Truncation& truncation, double side, double half_widt
 double Hybrid::p_value(const Truncation& truncation) const {
   const double statistic = truncation.estimate / truncation.standard_error;
   if (truncation.pieces.empty()) return std::min(1.0, multiplicity_ * beyond(std::abs(statistic)));
+  const double side = statistic > 0 ? -1 : 1;
   const auto rate_of = [&](double width) { return multiplicity_ * beyond(width) / band_share; };
   const auto rejects = [&](double width) {
-    const double above = share_above(truncation, -statistic, width);
-    const double tail = dimensions_ == 1 ? 2 * (statistic > 0 ? above : 1 - above) : above;
-    return tail < conditional_rate(rate_of(width));
+    const double sides = dimensions_ == 1 ? 2 : 1;
+    return sides * tail(truncation, side, std::abs(statistic), width) <
+           conditional_rate(rate_of(width));
   };
   // Any band that leaves out the estimate rejects.
   const double narrowest = std::max(band(band_share), std::abs(statistic));
@@ -106,7 +109,6 @@ double Hybrid::p_value(const Truncation& truncation) const {
   // The heavy tails of t can accept a mean beyond one that they reject. The interval then decides.
   const auto leaves_out_zero = [&](double width) {
     constexpr double rounding = 1e-6;
-    const double side = statistic > 0 ? -1 : 1;
     return reach(truncation, side, width, rate_of(width)) < std::abs(statistic) + rounding;
   };
   if (dimensions_ == 1 && !leaves_out_zero(widest))

@@ -26,7 +26,7 @@ class Hybrid {
  private:
   double mass(double from, double to) const;
   double band(double error_rate) const;
-  double share_above(const Truncation& truncation, double mean, double half_width) const;
+  double tail(const Truncation& truncation, double side, double distance, double half_width) const;
   double reach(const Truncation& truncation, double side, double half_width, double rate) const;
   double p_value(const Truncation& truncation) const;
 

@@ -21,7 +21,7 @@ IGNORES_SELECTION = (
 )
 _NOT_SAVED = "a saved result has no rows, and they were not computed before it was saved"
 # Saving spends about half a second, at most, on intervals that nobody has asked for yet.
-_WORK_IN_SAVING = 5e9
+_WORK_IN_SAVING = 1.5e10
 _USUAL_STEPS = 10
 
 
