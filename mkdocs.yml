@@ -31,6 +31,7 @@ nav:
       - docs/formulas.md
       - docs/families.md
       - docs/constraints.md
+      - docs/weights.md
       - docs/multipath.md
       - docs/exact-search.md
       - docs/prediction.md
@@ -51,6 +52,7 @@ nav:
       - benchmarks/study.md
       - benchmarks/pooled_accuracy.md
       - benchmarks/false_selections.md
+      - benchmarks/design_effects.md
   - Develop:
       - docs/architecture.md
       - docs/numerics.md

@@ -3,6 +3,7 @@
 import pytest
 
 STABILITY_TOLERANCE = 1e-9
+AS_IN_R = {"weight_type": "likelihood", "dispersion": 1}
 
 
 def aic_tolerance(family):

@@ -27,6 +27,8 @@ PACKAGES = (
     "multipathaic",
     "splines",
     "rms",
+    "survey",
+    "sandwich",
 )
 
 

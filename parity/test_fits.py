@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import beamstep as bs
 from parity import problems
-from parity.comparisons import aic_tolerance, cases, package_of
+from parity.comparisons import AS_IN_R, aic_tolerance, cases, package_of
 from parity.problems import weighted, with_offset
 
 STANDARD_ERROR_TOLERANCE = 3e-4
@@ -42,7 +42,7 @@ def predictions(model, problem):
 )
 def test_fit(ask_r, family, problem):
     expected = ask_r(package_of(family), "describe_fit", family=family, **problem)
-    model = bs.fit(family=family, **problem)
+    model = bs.fit(family=family, **problem, **AS_IN_R)
 
     assert_allclose(model.aic, expected["aic"], rtol=0, atol=aic_tolerance(family))
     assert_allclose(model.bic, expected["bic"], rtol=0, atol=aic_tolerance(family))
@@ -67,7 +67,7 @@ def test_fit(ask_r, family, problem):
 )
 def test_multinomial_fit(ask_r, problem):
     expected = ask_r("nnet", "describe_fit", family="multinomial", **problem)
-    model = bs.fit(family="multinomial", **problem)
+    model = bs.fit(family="multinomial", **problem, **AS_IN_R)
 
     assert_allclose(model.aic, expected["aic"], rtol=0, atol=aic_tolerance("multinomial"))
     assert_allclose(predictions(model, problem), expected["fitted"], atol=1e-5)

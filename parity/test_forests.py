@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 import beamstep as bs
 from parity import problems
 from parity.comparisons import (
+    AS_IN_R,
     aic_tolerance,
     assert_same_models,
     assert_same_shares,
@@ -42,7 +43,7 @@ BRANCHING = {"delta": 10, "L": 8}
 )
 def test_forest(ask_r, family, problem, search):
     expected = ask_r(package_of(family), "plain_forest", family=family, **problem, **search)
-    forest = bs.build_paths(family=family, **problem, **search)
+    forest = bs.build_paths(family=family, **problem, **AS_IN_R, **search)
 
     assert_same_models(forest.all_models, expected, family)
 
@@ -63,7 +64,7 @@ def test_stability_equals_searching_repeated_rows(ask_r, family, problem):
     problem = problem | {"family": family, "resamples": problems.draws(problem, 4), "K": 3}
     expected = ask_r(package_of(family), "plain_stability", **problem, **BRANCHING)
 
-    assert_same_shares(bs.stability(**problem, **BRANCHING).pi, expected)
+    assert_same_shares(bs.stability(**problem, **AS_IN_R, **BRANCHING).pi, expected)
 
 
 @pytest.mark.parametrize(
@@ -83,7 +84,7 @@ def test_beam(ask_r, family, problem):
     expected = ask_r(
         package_of(family), "plain_forest", **problem, K=4, L=3, eps=-math.inf, delta=math.inf
     )
-    beam = bs.beam_search(**problem, width=3, max_size=4)
+    beam = bs.beam_search(**problem, **AS_IN_R, width=3, max_size=4)
 
     members = [list(subset) for size in range(5) for subset in beam.subsets[size]]
     assert members == expected["terms"]
@@ -108,7 +109,9 @@ def test_beam(ask_r, family, problem):
 def test_a_single_path_is_forward_step(ask_r, family, problem, criterion):
     problem = problem | {"family": family, "criterion": criterion}
     expected = ask_r("stats", "forward_step", **problem)
-    last = bs.build_paths(**problem, K=problem["X"].shape[1], delta=0, L=1).all_models.iloc[-1]
+    last = bs.build_paths(
+        **problem, **AS_IN_R, K=problem["X"].shape[1], delta=0, L=1
+    ).all_models.iloc[-1]
 
     assert set(last["variables"]) == set(expected["terms"])
     for column in ("aic", "score"):

@@ -5,7 +5,7 @@ import pytest
 
 import beamstep as bs
 from parity import problems
-from parity.comparisons import assert_same_models, assert_same_shares, by_set, cases
+from parity.comparisons import AS_IN_R, assert_same_models, assert_same_shares, by_set, cases
 
 PIPELINES = [
     "binomial_correlated_capped",
@@ -52,7 +52,7 @@ def test_pipeline_on_reference_inputs(ask_r, name):
     family = held["family"]
     problem |= {"family": family, "resamples": list(np.array(held["resamples"])), **held["search"]}
     expected = ask_r("multipathaic", "multipathaic_pipeline", **problem)
-    result = bs.multipath_aic(**problem)
+    result = bs.multipath_aic(**problem, **AS_IN_R)
 
     assert_same_pipeline(result, expected, family)
     assert_same_pipeline(result, held, family)
@@ -64,7 +64,7 @@ def test_weighted_forest_on_reference_inputs(ask_r, family):
     problem, held = problems.reference(f"multipathaic_{family}_weighted")
     problem |= {"family": family, "weights": held["weights"], **held["search"]}
     expected = ask_r("multipathaic", "multipathaic_forest", **problem)
-    models = bs.build_paths(**problem).all_models
+    models = bs.build_paths(**problem, **AS_IN_R).all_models
 
     assert_same_models(models, expected, family)
     assert_same_models(models, held["forest"], family)
@@ -85,4 +85,4 @@ def test_pipeline_on_real_data(ask_r, family, problem, draws, search):
     # multipathaic rejects the fits that do not converge, which here are the separated ones.
     separation = {"separation": "exclude"} if family == "binomial" else {}
 
-    assert_same_pipeline(bs.multipath_aic(**problem, **separation), expected, family)
+    assert_same_pipeline(bs.multipath_aic(**problem, **AS_IN_R, **separation), expected, family)

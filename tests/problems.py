@@ -46,6 +46,8 @@ class Problem:
         return {
             "family": self.family,
             "weights": self.weights,
+            "weight_type": "likelihood",  # the oracles take the likelihood at its word
+            "dispersion": 1,
             "offset": self.offset,
             "force": self.force,
             "exclude": self.exclude,

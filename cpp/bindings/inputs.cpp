@@ -45,7 +45,9 @@ HeldData make_data(const std::string& family, const py::object& x, const py::obj
                    std::vector<int> forced, std::vector<int> excluded, Pairs prerequisites,
                    Pairs requirements, std::vector<std::vector<int>> never_together,
                    std::vector<double> costs, std::optional<double> budget, Pairs signs,
-                   std::vector<std::string> term_names) {
+                   std::vector<std::string> term_names,
+                   const std::optional<std::string>& weight_type, const py::object& clusters,
+                   std::optional<double> dispersion, const py::object& effects) {
   HeldData held;
   held.data = {{borrow_vector(y, held), borrow_vector(event, held), borrow_vector(weights, held),
                 borrow_vector(offset, held)},
@@ -55,6 +57,17 @@ HeldData make_data(const std::string& family, const py::object& x, const py::obj
                family_named(family),
                borrow_matrix(x, held),
                std::move(summary)};
+  if (weight_type) {
+    held.data.weight_type = named<WeightType>(
+        *weight_type, "weight_type", {"", "frequency", "sampling", "precision", "likelihood"});
+  }
+  held.data.clusters = to_vector<int>(clusters);
+  held.data.dispersion = dispersion;
+  if (!effects.is_none()) {
+    held.data.design_effects = {effects.attr("common").cast<double>(),
+                                to_vector<double>(effects.attr("by_term")),
+                                to_vector<int>(effects.attr("pilot"))};
+  }
   return held;
 }
 
@@ -126,7 +139,9 @@ void bind_inputs(py::module_& module) {
            "event"_a = none, "weights"_a = none, "offset"_a = none, "summary"_a = none,
            "term_of_column"_a = none, "forced"_a = empty, "excluded"_a = empty,
            "prerequisites"_a = empty, "requirements"_a = empty, "never_together"_a = empty,
-           "costs"_a = empty, "budget"_a = none, "signs"_a = empty, "term_names"_a = empty);
+           "costs"_a = empty, "budget"_a = none, "signs"_a = empty, "term_names"_a = empty,
+           "weight_type"_a = none, "clusters"_a = none, "dispersion"_a = none,
+           "design_effects"_a = none);
   py::class_<Control>(module, "Control", py::module_local())
       .def(py::init(&make_control), py::kw_only(), "threads"_a = 1, "progress"_a = none,
            "memory_limit"_a = Control().memory_limit);

@@ -48,7 +48,8 @@ py::dict fit_to_dict(const Fit& fit) {
       "unbounded"_a = to_array(fit.unbounded), "shrunk"_a = to_array(model.coefficients.shrunk),
       "rank"_a = fit.rank, "parameters"_a = model.parameters, "observations"_a = fit.observations,
       "log_likelihood"_a = model.log_likelihood, "deviance"_a = model.deviance, "aic"_a = model.aic,
-      "bic"_a = model.bic, "dispersion"_a = fit.dispersion, "perfect"_a = model.perfect);
+      "bic"_a = model.bic, "dispersion"_a = fit.dispersion, "robust_units"_a = fit.robust_units,
+      "overdispersion"_a = fit.overdispersion, "perfect"_a = model.perfect);
 }
 
 py::array means(const std::string& name, const Contiguous<double>& linear) {
@@ -134,6 +135,10 @@ void bind_fits(py::module_& module) {
       result.append(fit_to_dict(fit));
     }
     return result;
+  });
+  module.def("design_effects", [](const HeldData& held, const Control& control) {
+    const DesignEffects effects = released([&] { return design_effects(held.data, control); });
+    return py::make_tuple(effects.common, effects.by_term, effects.pilot, effects.overdispersion);
   });
   module.def("inverse_link", &means);
   module.def("checked_response", [](const HeldData& held) {

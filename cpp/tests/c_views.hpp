@@ -31,7 +31,10 @@ inline beamstep_data view_of(const Synthetic& problem) {
           nullptr,
           0,
           0,
-          {}};
+          {},
+          BEAMSTEP_LIKELIHOOD_WEIGHTS,
+          {},
+          1};
 }
 
 struct Owner {

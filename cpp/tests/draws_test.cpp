@@ -45,7 +45,7 @@ TEST_CASE("a range of a draw equals that range of the whole draw") {
           const std::vector<int> whole = draw_counts(options, rows, draw);
           const Index first = random.below(rows);
           const Index last = first + 1 + random.below(rows - first);
-          std::vector<int> range;
+          std::vector<Index> range;
           resampler.count(draw, first, last, range);
           CHECK(std::equal(range.begin(), range.end(), &whole[first], whole.data() + last));
         }

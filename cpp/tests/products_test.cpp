@@ -56,7 +56,8 @@ TEST_CASE("streamed products are plain sums, in both orders, for all rows and fo
       if (row_major) data.x = MatrixView::row_major(transposed.data(), rows, columns);
       const detail::Problem problem(data, monitor);
       const detail::Sample all(problem);
-      const detail::Sample drawn(problem, draw_counts({}, rows, 0));
+      const std::vector<int> counts = draw_counts({}, rows, 0);
+      const detail::Sample drawn(problem, std::vector<Index>(counts.begin(), counts.end()));
       for (const detail::Sample* sample : {&all, &drawn}) {
         for (const int count : {1, 2, 7, 17}) {
           const std::vector<int> left = detail::sequence(columns + 2 - count, columns + 2);
@@ -79,9 +80,10 @@ TEST_CASE("products shared between draws are each draw's own") {
   synthetic.add_weights();
   const Data data = synthetic.data();
   const detail::Problem problem(data, monitor);
-  std::vector<std::vector<int>> counts(3);
+  std::vector<std::vector<Index>> counts(3);
   for (int draw = 0; draw < 3; ++draw) {
-    counts[draw] = draw_counts({}, detail::count_of(problem.rows()), draw);
+    const std::vector<int> drawn = draw_counts({}, detail::count_of(problem.rows()), draw);
+    counts[draw].assign(drawn.begin(), drawn.end());
     REQUIRE(*std::max_element(counts[draw].begin(), counts[draw].end()) > 3);
   }
   const std::vector<detail::Matrix> shared = detail::shared_products(problem, counts, monitor);

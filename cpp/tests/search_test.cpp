@@ -20,7 +20,9 @@ Forest irls_forest(const Data& data, const detail::KeepRule& rule, Separation se
                    const std::vector<int>& counts, bool screening) {
   const detail::Monitor monitor{Control()};
   const detail::Problem problem(data, monitor);
-  const auto sample = counts.empty() ? detail::Sample(problem) : detail::Sample(problem, counts);
+  const auto sample =
+      counts.empty() ? detail::Sample(problem)
+                     : detail::Sample(problem, std::vector<Index>(counts.begin(), counts.end()));
   detail::FrontierSearch search(
       problem, rule, {Criterion::aic, 1, separation}, monitor,
       std::make_unique<detail::IrlsScorer>(problem, separation, monitor, screening));

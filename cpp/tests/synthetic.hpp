@@ -87,6 +87,8 @@ struct Synthetic {
     result.y = y;
     result.event = event;
     result.weights = weights;
+    result.weight_type = WeightType::likelihood;
+    result.dispersion = 1;
     result.offset = offset;
     return result;
   }

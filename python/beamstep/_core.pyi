@@ -49,6 +49,10 @@ class Data:
         budget: float | None = None,
         signs: Sequence[tuple[int, int]] = (),
         term_names: Sequence[str] = (),
+        weight_type: str | None = None,
+        clusters: ArrayLike | None = None,
+        dispersion: float | None = None,
+        design_effects: object = None,  # with the attributes common, by_term and pilot
     ) -> None: ...
 
 class Control:
@@ -145,6 +149,8 @@ class Fit(TypedDict):
     aic: float
     bic: float
     dispersion: float
+    robust_units: NotRequired[float]  # files of version 1 lack this and the next
+    overdispersion: NotRequired[float]
     perfect: bool
 
 class Plausible(TypedDict):
@@ -247,6 +253,7 @@ def selective_intervals(selective: Selective, level: float) -> _Floats:
 def checksum(values: NDArray[Any]) -> int:
     """Of a matrix of 8-byte values. It depends on their order in memory."""
 
+def design_effects(data: Data, control: Control) -> tuple[float, list[float], list[int], float]: ...
 def inverse_link(family: str, linear: ArrayLike) -> _Floats:
     """Map rows x predictors to rows x 1 means, or to rows x classes for multinomial."""
 

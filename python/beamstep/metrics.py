@@ -22,6 +22,7 @@ class Observed:
     event: Floats | None = None
     weights: Floats | None = None
     offset: Floats | None = None
+    clusters: NDArray[np.int64] | None = None
 
     def vectors(self, change: Callable[[Any], Any] = lambda values: values) -> dict[str, Any]:
         """The fields that were given, by name, each after `change`."""

@@ -246,7 +246,7 @@ Y = np.arange(20.0)
     [
         (lambda X: bs.build_paths(X, Y > 9, family="binomial"), "'binomial' needs the rows"),
         (lambda X: bs.stability(X, Y, strata=Y > 9), "strata needs the rows"),
-        (lambda X: bs.stability(X, Y, clusters=Y), "clusters needs the rows"),
+        (lambda X: bs.stability(X, Y, clusters=Y), "clusters and sampling weights need the rows"),
         (lambda X: bs.multipath_aic(X, Y, block_length=2), "block_length needs the rows"),
         (lambda X: bs.multipath_aic(X, Y, resamples=[[0, 1]]), "resamples needs the rows"),
         (lambda X: bs.fit("x0 ~ x1", data=X), "needs the rows in memory, but data"),

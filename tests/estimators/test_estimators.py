@@ -58,6 +58,7 @@ def test_scikit_learn_checks(estimator, check):
 @pytest.mark.parametrize(("family", "y"), [("gaussian", Y), ("negative_binomial", COUNTS)])
 def test_regressors_equal_the_functions(family, y):
     shared = {"family": family, "random_state": 1, "force": ["e"], "exclude": ["d"]}
+    shared["weight_type"] = "frequency"
     rows = {"offset": EXPOSURE}
     weights = 1 + np.arange(150) % 2
     pairs = [

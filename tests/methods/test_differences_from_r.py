@@ -183,7 +183,8 @@ def test_heavy_weights_do_not_derail_a_logistic_fit(seed):
 
 def test_fractional_binomial_weights_are_not_rounded():
     X, y = logistic_problem()
-    best = bs.build_paths(X, y, family="binomial", weights=np.full(len(y), 0.4)).best_model()
+    options = {"weights": np.full(len(y), 0.4), "weight_type": "likelihood"}
+    best = bs.build_paths(X, y, family="binomial", **options).best_model()
     unweighted = bs.fit(X[list(best.variables)], y, family="binomial")
 
     assert {"a", "b"} <= set(best.variables)

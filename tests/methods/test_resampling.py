@@ -18,9 +18,9 @@ X, y = simple_problem("gaussian", rows=120, columns=8)
 ROWS = np.arange(120)
 
 
-def counts_of(**options):
+def counts_of(clusters=None, **options):
     """Draws x rows: how often each row is drawn."""
-    draws = Resampling(B=6, random_state=5, **options).draws(prepare(X, y))
+    draws = Resampling(B=6, random_state=5, **options).draws(prepare(X, y, clusters=clusters))
     return np.array([_core.draw_counts(draws.core(), len(y), at) for at in range(draws.count)])
 
 
@@ -44,7 +44,9 @@ def test_draws_have_their_structure_and_are_what_is_searched(resampling, structu
         assert (counts == counts[:, ROWS % 20]).all()
     if "block_length" in structure:
         assert (counts.reshape(len(counts), -1, 4).sum(axis=1) == fraction * 30).all()
-    drawn = bs.stability(X, y, B=6, random_state=5, resampling=resampling, **structure)
+    drawn = bs.stability(
+        X, y, B=6, random_state=5, resampling=resampling, dispersion=1, **structure
+    )
     given = bs.stability(X, y, resamples=[np.repeat(ROWS, each) for each in counts])
     assert_allclose(drawn.scores, given.scores, atol=1e-12)
 

@@ -44,12 +44,12 @@ def test_the_commands_help_states_the_methods_default(name, capsys):
 @pytest.mark.filterwarnings("ignore::beamstep.BeamstepWarning")
 def test_a_result_keeps_a_specification_that_repeats_it_on_other_rows():
     X, y = simple_problem("gaussian", columns=4)
-    labels, kept = np.arange(len(X)) // 2, np.arange(len(X)) % 6 > 1
+    labels, kept = np.arange(len(X)) // 12, np.arange(len(X)) % 6 > 1
     given = labels.copy()
-    result = pickle.loads(pickle.dumps(bs.multipath_aic(X, y, B=5, K=3, clusters=given)))
-    specification = bs.stability(X, y, B=5, clusters=given).specification
+    result = pickle.loads(pickle.dumps(bs.multipath_aic(X, y, B=5, K=3, strata=given)))
+    specification = bs.stability(X, y, B=5, strata=given).specification
     given[:] = 0
     again = specification.run(prepare(X, y).take_rows(kept), Execution())
-    expected = bs.stability(X[kept], y[kept], B=5, clusters=labels[kept], random_state=again.seed)
+    expected = bs.stability(X[kept], y[kept], B=5, strata=labels[kept], random_state=again.seed)
     assert again.pi.equals(expected.pi)
     assert str(result.specification.run(prepare(X, y), Execution())) == str(result)

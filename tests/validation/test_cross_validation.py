@@ -87,7 +87,7 @@ def test_cross_validation_equals_a_plain_loop(method, options):
 
 def test_folds_share_out_a_rare_class():
     y = np.arange(100) < 10
-    splits = fold_splits(prepare(regression(5, n=100)[0], y, family="binomial"), 5, seed=0)
+    _, splits = fold_splits(prepare(regression(5, n=100)[0], y, family="binomial"), 5, seed=0)
     assert [(len(rows), y[rows].sum()) for _, rows in splits] == [(20, 2)] * 5
     assert sorted(np.concatenate([rows for _, rows in splits])) == list(range(100))
 
@@ -114,9 +114,8 @@ def test_bad_input_names_its_cause():
         bs.cross_validate(bs.beam_search, X, np.arange(60) == 0, family="binomial")
 
 
-@pytest.mark.parametrize("related", [{"clusters": np.arange(60) // 3}, {"block_length": 3}])
-def test_related_rows_are_not_dealt_into_random_folds(related):
-    X, y = regression(8)
+def test_related_rows_are_not_dealt_into_random_folds():
+    (X, y), related = regression(8), {"block_length": 3}
     with pytest.raises(ValueError, match="label for each row"):
         bs.cross_validate(bs.bagged_stepwise, X, y, B=3, **related)
     chosen = bs.cross_validate(bs.bagged_stepwise, X, y, B=3, folds=np.arange(60) // 15, **related)
@@ -162,4 +161,4 @@ def test_what_cannot_be_cross_validated_is_refused():
     with pytest.raises(ValueError, match="Leave one_standard_error out"):
         bs.cross_validate(bs.multipath_aic, X, y, one_standard_error=True)
     with pytest.raises(ValueError, match="label for each row"):
-        bs.cross_validate(bs.multipath_aic, X, y, clusters=np.arange(60) // 3)
+        bs.cross_validate(bs.multipath_aic, X, y, block_length=3)

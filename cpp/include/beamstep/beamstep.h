@@ -39,6 +39,14 @@ enum beamstep_criterion {
   BEAMSTEP_EBIC,
   BEAMSTEP_EBICC
 };
+/* See WeightType in data.hpp. */
+enum beamstep_weight_type {
+  BEAMSTEP_UNSTATED_WEIGHTS,
+  BEAMSTEP_FREQUENCY_WEIGHTS,
+  BEAMSTEP_SAMPLING_WEIGHTS,
+  BEAMSTEP_PRECISION_WEIGHTS,
+  BEAMSTEP_LIKELIHOOD_WEIGHTS
+};
 enum beamstep_separation { BEAMSTEP_KEEP_SEPARATED, BEAMSTEP_EXCLUDE_SEPARATED };
 enum beamstep_resampling { BEAMSTEP_BOOTSTRAP, BEAMSTEP_SUBSAMPLE, BEAMSTEP_COMPLEMENTARY_PAIRS };
 enum beamstep_stop_reason {
@@ -90,6 +98,10 @@ typedef struct beamstep_data {
   int cost_count;
   double budget;
   beamstep_integers signs; /* column, sign, column, sign, ...: each sign is +1 or -1 */
+  int weight_type;
+  beamstep_integers clusters; /* a label for each row: rows that share one may be dependent */
+  /* 1 is the plain likelihood. 0 allows for sampling weights, clusters and overdispersed counts. */
+  double dispersion;
 } beamstep_data;
 
 /* How a call runs. NULL or all zeros means one thread, no callback and 4 GiB. */
@@ -181,11 +193,16 @@ typedef struct beamstep_result {
   beamstep_integers aliased;   /* columns of x */
   beamstep_integers unbounded; /* positions in the coefficients */
   double dispersion;
+  double robust_units; /* 0, or the clusters or rows behind a sandwich covariance */
 
   /* beamstep_select */
   int complete; /* it is proven that no model within Delta is missing from `plausible` */
   const beamstep_group* groups;
   int group_count;
+
+  /* Searches: what the scores were corrected by. See DesignEffects in data.hpp. */
+  double design_effect;
+  const double* term_effects; /* by term, or NULL if all equal design_effect */
 } beamstep_result;
 
 BEAMSTEP_API beamstep_select_options beamstep_select_defaults(void);

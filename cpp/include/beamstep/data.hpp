@@ -65,6 +65,29 @@ struct Summary {
   std::vector<double> factor;
 };
 
+/// What a weight says of its row.
+enum class WeightType {
+  /// A fit, and the gaussian family, take `likelihood`. Otherwise a search that compares scores
+  /// takes `sampling`, but refuses whole numbers above 1, which could as well be frequencies.
+  unstated,
+  frequency,   ///< the row stands for so many copies of itself
+  sampling,    ///< the inverse of its chance to be sampled, on any scale
+  precision,   ///< the inverse of its variance, on any scale; only where a family has a scale
+  likelihood,  ///< a factor on its log-likelihood
+};
+
+/// By how much the likelihood overstates the evidence. A model's score is
+///
+///     -2 log-likelihood / common + penalty + sum over its terms of (effect / common - 1) price,
+///
+/// where a term's price is what it would add to the penalty of the pilot model.
+struct DesignEffects {
+  double common = 1;
+  std::vector<double> by_term{};  ///< each at least `common`. Empty: all equal it
+  std::vector<int> pilot{};       ///< the terms of the model at which they were estimated
+  double overdispersion = 1;      ///< Pearson's statistic there, if it is clearly above 1
+};
+
 /// All that a row holds beside its columns.
 struct Response {
   /// binomial: 0 or 1. multinomial: classes 0, 1, ..., with 0 the reference. cox: the time.
@@ -72,6 +95,7 @@ struct Response {
   VectorView event;    ///< cox only: 1 for an event, 0 for a censored time
   VectorView weights;  ///< a row of weight 0 is as if deleted
   VectorView offset;   ///< added to the linear predictor; not for multinomial
+  WeightType weight_type = WeightType::unstated;
 };
 
 /// How columns form terms, and which sets of terms are models.
@@ -99,7 +123,17 @@ struct Data : Response, Rules {
   MatrixView x;
   /// Gaussian only: stands in for x and the response, which are then left empty.
   std::optional<Summary> summary;
+  /// A label for each row, or empty. Rows that share one may be dependent, and are drawn together.
+  std::vector<int> clusters{};
+  /// Divides the log-likelihood in scores, and multiplies variances: 1 is the plain likelihood.
+  /// Without it, sampling weights, clusters and clearly overdispersed counts are allowed for.
+  std::optional<double> dispersion{};
+  /// Those that design_effects() gave, so that a search need not estimate them again.
+  std::optional<DesignEffects> design_effects{};
 };
+
+/// What every search that compares scores corrects them by.
+BEAMSTEP_API DesignEffects design_effects(const Data& data, const Control& control = {});
 
 /// Checks the response, and gives y as the family reads it: counts that are whole but for rounding
 /// are made whole, and times that tie but for rounding are tied.

@@ -16,10 +16,14 @@ struct Fit {
   std::vector<int> aliased;    ///< columns of x that earlier ones explain
   std::vector<int> unbounded;  ///< positions in coefficients.values that have no finite optimum
   int rank = 0;                ///< columns that are not aliased, with the intercept
-  double observations = 0;     ///< rows of positive weight
+  double observations = 0;     ///< rows of positive weight, or the sum of their frequencies
   /// gaussian: RSS / (observations - rank). negative_binomial: theta, infinite at the Poisson
   /// limit. Otherwise 1.
   double dispersion = 1;
+  /// 0, or the independent units of a sandwich covariance. Sampling weights, clusters and clearly
+  /// overdispersed counts get one.
+  double robust_units = 0;
+  double overdispersion = 1;  ///< Pearson's statistic, if it is clearly above 1
 };
 
 /// Fits the forced terms and `terms`.

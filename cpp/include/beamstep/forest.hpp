@@ -5,7 +5,7 @@
 #include <limits>
 #include <vector>
 
-#include "beamstep/export.h"
+#include "beamstep/data.hpp"
 
 namespace beamstep {
 
@@ -78,6 +78,7 @@ struct Forest {
   bool larger_is_better = false;  ///< one more step would have found a better model than any here
   /// No model scores lower. Only an exact search knows a bound: the best score, if it finished.
   double score_bound = -std::numeric_limits<double>::infinity();
+  DesignEffects design_effects{};  ///< what the scores were corrected by
 };
 
 /// exp(-score / 2), scaled to sum to 1: Akaike weights from AIC, posterior weights from BIC.

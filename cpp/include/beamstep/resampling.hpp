@@ -21,6 +21,7 @@ struct DrawOptions {
   /// A label for each row. Each stratum gives its own share, and at least one unit.
   std::vector<int> strata;
   /// A label for each row. Clusters are drawn whole; each must lie in one stratum.
+  /// These and Data::clusters stand in for each other.
   std::vector<int> clusters;
   /// Runs of this many consecutive rows are drawn whole; 0 for none. The bootstrap starts them
   /// anywhere and wraps around the end. The other schemes choose among adjoining runs.

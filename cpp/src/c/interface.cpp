@@ -23,6 +23,8 @@ struct OwnedResult : beamstep_result {
     model_count = count_of(model_views);
     stop_reason = static_cast<int>(forest.stop_reason);
     rejected = forest.rejected;
+    design_effect = forest.design_effects.common;
+    if (!forest.design_effects.by_term.empty()) term_effects = forest.design_effects.by_term.data();
   }
 
   Forest forest;
@@ -166,6 +168,7 @@ beamstep_status beamstep_fit(const beamstep_data* data, beamstep_integers terms,
     out.aliased = to_c(fitted.aliased);
     out.unbounded = to_c(fitted.unbounded);
     out.dispersion = fitted.dispersion;
+    out.robust_units = fitted.robust_units;
   });
 }
 

@@ -82,6 +82,9 @@ Data from_c(const beamstep_data* data) {
   result.costs.assign(data->costs, data->costs + data->cost_count);
   if (data->costs || data->budget != 0) result.budget = data->budget;
   result.signs = pairs_from_c(data->signs, "signs");
+  result.weight_type = static_cast<WeightType>(data->weight_type);
+  result.clusters = from_c(data->clusters, "clusters");
+  if (data->dispersion != 0) result.dispersion = data->dispersion;
   return result;
 }
 

@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "families/dual_bound.hpp"
+#include "families/efron.hpp"
 #include "families/family.hpp"
 #include "linear/simd.hpp"
 
@@ -29,6 +30,7 @@ class Cox final : public Likelihood, DualBound {
   explicit Cox(const Rows& rows) : Likelihood(rows, rows_at_risk(rows)), event_weights_(rows_, 1) {
     const VectorView event = rows.response().event;
     std::vector<double> weights;
+    dimensions_.criterion_observations = 0;
     for (Index first = 0, last = 0; first < rows_; first = last) {
       Index tied = 0;
       double weight = 0;
@@ -43,12 +45,14 @@ class Cox final : public Likelihood, DualBound {
         weight += weights_(last);
       }
       if (tied > 0) group_ends_.push_back(last);
-      for (Index earlier = 0; earlier < tied; ++earlier) {
-        events_.push_back({before, last, static_cast<double>(earlier) / static_cast<double>(tied)});
-        const double mean_weight = weights.emplace_back(weight / static_cast<double>(tied));
+      dimensions_.criterion_observations += static_cast<double>(tied);
+      // Only a frequency table has many times more events than rows.
+      for_each_tied_event(tied, 256 + 8 * (last - before), [&](double gone, double events) {
+        events_.push_back({before, last, gone});
+        const double mean_weight = weight / static_cast<double>(tied);
         // The limit of the event's term, where it is alone and its risk outgrows all others.
-        least_loss_ += mean_weight * std::log(mean_weight);
-      }
+        least_loss_ += weights.emplace_back(events * mean_weight) * std::log(mean_weight);
+      });
     }
     mean_weights_.assign_zero(count_of(weights));
     std::copy(weights.begin(), weights.end(), mean_weights_.column());
@@ -57,7 +61,6 @@ class Cox final : public Likelihood, DualBound {
     row_cost_ = 60;
     bound_ = this;
     dimensions_.extra_parameters = -1;
-    dimensions_.criterion_observations = count_of(events_);
   }
 
   std::vector<double> starting_intercepts() const override { return {}; }
@@ -86,21 +89,8 @@ class Cox final : public Likelihood, DualBound {
     }
     evaluation.loss = loss + sum(logs) - least_loss_;
 
-    // The same running sum, transposed, gives each row's cumulative hazard.
-    std::fill_n(sums, rows_ + 1, 0.0);
-    for (int e = 0; e < count_of(events_); ++e) {
-      const Event& event = events_[e];
-      const double hazard = mean_weights_(e) * reciprocal[e];
-      sums[event.after] += hazard * (1 - event.gone);
-      sums[event.before] += hazard * event.gone * decay[event.before];
-    }
     double* expected = evaluation.curvature.column();
-    std::fill(expected + rows_, expected + length(), 0.0);
-    running = 0;
-    for (Index i = rows_ - 1; i >= 0; --i) {
-      running = running * decay[i + 1] + sums[i + 1];
-      expected[i] = risk[i] * running;
-    }
+    sum_hazards(evaluation, mean_weights_.column(), sums, expected);
     for (Index i = 0; i < length(); ++i) evaluation.residual(i) = event_weights_(i) - expected[i];
   }
 
@@ -122,6 +112,32 @@ class Cox final : public Likelihood, DualBound {
     double square = 0;
     add_products({&column, 1}, {&column, 1}, length(), evaluation.curvature.column(), {&square, 1});
     return square;
+  }
+
+  // The score residuals of Lin and Wei (1989): an event's distance from its risk set's mean, less
+  // the row's distance from the mean of each risk set that it is in, times its hazard there.
+  void differentiate(const Evaluation& evaluation, const double* direction, double* scores,
+                     double* informed) const override {
+    Matrix means = risk_set_means(evaluation, {&direction, 1});
+    for (int e = 0; e < count_of(events_); ++e) means(e) *= mean_weights_(e);
+    std::vector<double> sums(rows_ + 1);
+    sum_hazards(evaluation, means.column(), sums.data(), informed);
+    for (Index i = 0; i < length(); ++i) {
+      informed[i] = evaluation.curvature(i) * direction[i] - informed[i];
+      scores[i] = -informed[i];
+    }
+    for (int e = 0; e < count_of(events_);) {
+      const Event& first = events_[e];
+      double total = 0;
+      double weight = 0;
+      for (; e < count_of(events_) && events_[e].after == first.after; ++e) {
+        total += means(e);
+        weight += mean_weights_(e);
+      }
+      for (Index i = first.before; i < first.after; ++i) {
+        scores[i] += event_weights_(i) * (direction[i] - total / weight);
+      }
+    }
   }
 
   bool separates(const Matrix& linear) const override {
@@ -170,6 +186,28 @@ class Cox final : public Likelihood, DualBound {
         shift = top;
       }
       for (; first < last; ++first) shifted[first] -= shift;
+    }
+  }
+
+  // The running sum of evaluate(), transposed: each row's shares of the risk sets that it is in,
+  // times their events' `values`. With the events' weights, that is its cumulative hazard.
+  void sum_hazards(const Evaluation& evaluation, const double* values, double* sums,
+                   double* out) const {
+    const double* risk = evaluation.extra.column(risk_column);
+    const double* decay = evaluation.extra.column(decay_column);
+    const double* reciprocal = evaluation.extra.column(reciprocal_column);
+    std::fill_n(sums, rows_ + 1, 0.0);
+    for (int e = 0; e < count_of(events_); ++e) {
+      const Event& event = events_[e];
+      const double hazard = values[e] * reciprocal[e];
+      sums[event.after] += hazard * (1 - event.gone);
+      sums[event.before] += hazard * event.gone * decay[event.before];
+    }
+    std::fill(out + rows_, out + length(), 0.0);
+    double running = 0;
+    for (Index i = rows_ - 1; i >= 0; --i) {
+      running = running * decay[i + 1] + sums[i + 1];
+      out[i] = risk[i] * running;
     }
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iomanip>
+#include <utility>
 
 #include "support/checks.hpp"
 
@@ -63,7 +64,38 @@ CheckedResponse::CheckedResponse(const FamilyRules& family, const Response& give
     if (weight > 0) rows.push_back(row);
   }
   require(top_weight >= 1 / largest_value, "weights must be at least 1e-100 on some row");
+  apply_weight_type(family);
   if (family.check) family.check(*this);
+}
+
+void CheckedResponse::apply_weight_type(const FamilyRules& family) {
+  constexpr double most_individuals = 1e15;  // so that every sum of counts is exact
+  require(weight_type >= WeightType::unstated && weight_type <= WeightType::likelihood,
+          "unknown weight_type");
+  if (weights.empty()) return;
+  require(weight_type != WeightType::precision || family.estimates_scale, "the ", family.name,
+          " family has no variance of its own, so its weights cannot be precisions");
+  if (weight_type == WeightType::frequency) {
+    make_whole(weights, most_individuals, "frequency weights must be whole numbers up to 1e15");
+  }
+  double total = 0;
+  for (const Index row : rows) total += weights[row];
+  const auto differs = [&](Index row) { return weights[row] != weights[rows[0]]; };
+  if (weight_type == WeightType::frequency) {
+    require(total <= most_individuals, "frequency weights must sum to at most 1e15");
+    rows.erase(
+        std::remove_if(rows.begin(), rows.end(), [&](Index row) { return weights[row] == 0; }),
+        rows.end());
+    require(!rows.empty(), "frequency weights must be at least 1 on some row");
+    frequencies = std::exchange(weights, {});
+  } else if (weight_type == WeightType::sampling &&
+             std::any_of(rows.begin(), rows.end(), differs)) {
+    const double mean = total / static_cast<double>(rows.size());
+    double* scaled = edit(weights);
+    for (const Index row : rows) scaled[row] /= mean;
+  } else if (weight_type == WeightType::sampling) {
+    weights = {};
+  }
 }
 
 double* CheckedResponse::edit(VectorView& vector) {

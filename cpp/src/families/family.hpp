@@ -23,6 +23,8 @@ struct FamilyRules {
   double (*deviance)(double y, const double* means, double dispersion);
   bool has_classes = false;  ///< a mean for each class, and a linear predictor for all but one
   bool needs_event = false;
+  bool estimates_scale = false;       ///< so that weights can be precisions
+  bool may_be_overdispersed = false;  ///< the mean fixes the variance, which the data can exceed
 
   bool is_least_squares() const { return likelihood == nullptr; }
 };
@@ -50,11 +52,15 @@ struct CheckedResponse : Response {
   /// Refuses with `rule` unless y or event is a whole number from 0 to `most`, but for rounding.
   void make_whole(VectorView& vector, double most, const char* rule);
 
+  /// Frequency weights move here, and leave `weights` empty. Sampling weights get a mean of 1.
+  VectorView frequencies;
   std::vector<Index> rows;  ///< those of positive weight, ascending
   /// Positions in `rows`, in the order that the family wants. Empty if any order will do.
   std::vector<Index> order;
 
  private:
+  void apply_weight_type(const FamilyRules& family);
+
   std::vector<std::unique_ptr<double[]>> copies_;
 };
 

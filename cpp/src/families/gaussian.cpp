@@ -14,7 +14,13 @@ double squared_error(double y, const double* mean, double /*dispersion*/) {
 
 }  // namespace
 
-extern const FamilyRules gaussian_rules{"gaussian", nullptr, nullptr, identity_means,
-                                        squared_error};
+extern const FamilyRules gaussian_rules{"gaussian",
+                                        nullptr,
+                                        nullptr,
+                                        identity_means,
+                                        squared_error,
+                                        /*has_classes=*/false,
+                                        /*needs_event=*/false,
+                                        /*estimates_scale=*/true};
 
 }  // namespace beamstep::detail

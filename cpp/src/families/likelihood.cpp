@@ -14,13 +14,31 @@ Likelihood::Likelihood(const Rows& rows, Index count)
     total_weight_ += weights_(i);
     if (!given.offset.empty()) offset_(i) = given.offset[rows.row(i)];
   }
-  dimensions_ = {rows.observations(), rows.observations(), static_cast<double>(rows.size()), 1, 0};
+  dimensions_ = {rows.observations(), rows.observations(), rows.distinct_rows(), 1, 0};
 }
 
 void Likelihood::shape(Evaluation& evaluation, Index extra_columns) const {
   evaluation.residual.reshape(rows_, predictors());
   evaluation.curvature.reshape(rows_, predictors() * (predictors() + 1) / 2);
   evaluation.extra.reshape(rows_ + 1, extra_columns);
+}
+
+void Likelihood::differentiate(const Evaluation& evaluation, const double* direction,
+                               double* scores, double* informed) const {
+  std::fill_n(scores, length(), 0.0);
+  std::fill_n(informed, length() * predictors(), 0.0);
+  for (int a = 0; a < predictors(); ++a) {
+    const double* change = direction + a * length();
+    const double* residual = evaluation.residual.column(a);
+    for (Index i = 0; i < rows_; ++i) scores[i] += residual[i] * change[i];
+    for (int b = 0; b < predictors(); ++b) {
+      const int larger = std::max(a, b);
+      const double* curvature =
+          evaluation.curvature.column(larger * (larger + 1) / 2 + std::min(a, b));
+      double* out = informed + b * length();
+      for (Index i = 0; i < rows_; ++i) out[i] += curvature[i] * change[i];
+    }
+  }
 }
 
 double rounding_of(const Likelihood& likelihood, double loss) {

@@ -81,6 +81,10 @@ class Likelihood {
                                    const double* /*column*/) const {
     return 0;
   }
+  /// Along a change d of the linear predictors, writes each row's share of the log-likelihood's
+  /// derivative, and H d. Both d and H d are a block of length() for each predictor.
+  virtual void differentiate(const Evaluation& evaluation, const double* direction, double* scores,
+                             double* informed) const;
   /// Whether `linear` proves that the loss has the limit 0.
   virtual bool separates(const Matrix& /*linear*/) const { return false; }
 

@@ -22,7 +22,14 @@ double poisson_deviance(double y, const double* mean, double /*dispersion*/) {
 
 }  // namespace
 
-extern const FamilyRules poisson_rules{"poisson", check_counts, make_likelihood<Poisson>,
-                                       exponential_means, poisson_deviance};
+extern const FamilyRules poisson_rules{"poisson",
+                                       check_counts,
+                                       make_likelihood<Poisson>,
+                                       exponential_means,
+                                       poisson_deviance,
+                                       /*has_classes=*/false,
+                                       /*needs_event=*/false,
+                                       /*estimates_scale=*/false,
+                                       /*may_be_overdispersed=*/true};
 
 }  // namespace beamstep::detail

@@ -45,10 +45,10 @@ Contest::Contest(const Sample& sample, Expansion& expansion, const Estimate& est
       rule_(rule),
       monitor_(monitor),
       terms_(forest.models[position].terms),
-      penalty_(rule.search.scoring, expansion.dimensions(),
-               count_of(sample.problem().terms().candidates())),
+      penalty_(rule.search.scoring, expansion.dimensions(), sample.problem()),
       model_(expansion, expansion.model_columns(terms_)),
       model_penalty_(penalty_of(penalty_, terms_, model_.rank())) {
+  rule_.Delta *= penalty_.unit();
   auto scorer = std::make_unique<ExpansionScorer>(expansion);
   scorer_ = scorer.get();
   search_.emplace(sample.problem(), repeating_rule(rule, count_of(terms_)), rule.search.scoring,
@@ -57,8 +57,9 @@ Contest::Contest(const Sample& sample, Expansion& expansion, const Estimate& est
   std::vector<std::pair<double, const Set*>> ranked;
   for (const Model& other : forest.models) {
     if (other.terms == terms_ || (rule.by_size && other.terms.size() != terms_.size())) continue;
-    const double lead = leads_[other.terms] = other.score - forest.models[position].score;
-    if (lead + rule.Delta > -least_win) ranked.emplace_back(lead, &other.terms);
+    const double lead = leads_[other.terms] =
+        (other.score - forest.models[position].score) * penalty_.unit();
+    if (lead + rule_.Delta > -least_win) ranked.emplace_back(lead, &other.terms);
   }
   std::sort(ranked.begin(), ranked.end());
   ranked.resize(std::min(count_of(ranked), most_seeds));
@@ -75,7 +76,7 @@ Contest::Contest(const Sample& sample, Expansion& expansion, const Estimate& est
 }
 
 double Contest::penalty_of(const Penalty& penalty, const Set& terms, int rank) const {
-  return penalty.for_size(count_of(terms))(rank);
+  return penalty.for_size(count_of(terms))(rank) + penalty.surcharge(terms);
 }
 
 double Contest::exact_lead(const Set& terms, double otherwise) const {
@@ -102,8 +103,9 @@ const Contest::Rival& Contest::rival(const Set& terms) {
   double lead = loss + penalty_of(penalty_, terms, model.rank()) - model_penalty_;
   const auto known = leads_.find(terms);
   if (known != leads_.end()) {
-    if (std::min(lead, known->second) + rule_.Delta < close_lead) lead = known->second;
-  } else if (lead + rule_.Delta < close_lead && expansion_.squares() == 0) {
+    if (std::min(lead, known->second) + rule_.Delta < close_lead * penalty_.unit())
+      lead = known->second;
+  } else if (lead + rule_.Delta < close_lead * penalty_.unit() && expansion_.squares() == 0) {
     lead = exact_lead(terms, lead);
   }
   const double threshold = expansion_.shortfall_at(loss - lead - rule_.Delta - least_win);
@@ -171,7 +173,8 @@ bool Contest::loses_model(double t, Line& line) {
     const double lead = tree->nodes[node].score - model_penalty_ + rule_.Delta;
     if (std::equal(terms.begin(), terms.end(), terms_.begin(), terms_.end())) {
       is_reached = true;
-    } else if (lead < near_miss && (!rule_.by_size || terms.size() == count_of(terms_))) {
+    } else if (lead < near_miss * penalty_.unit() &&
+               (!rule_.by_size || terms.size() == count_of(terms_))) {
       const bool is_larger =
           std::includes(terms.begin(), terms.end(), terms_.begin(), terms_.end());
       if (lead < least_win || !is_larger) ahead.emplace_back(lead, node);
@@ -271,7 +274,9 @@ std::vector<double> Contest::pieces(const Vector& direction, double from, double
 double Contest::multiplicity() const {
   const double candidates = std::max(1.0, static_cast<double>(expansion_.size()));
   if (rule_.by_size || terms_.empty()) return candidates;
-  const double price = model_penalty_ - penalty_.for_size(count_of(terms_) - 1)(model_.rank() - 1);
+  const double price = (penalty_.for_size(count_of(terms_))(model_.rank()) -
+                        penalty_.for_size(count_of(terms_) - 1)(model_.rank() - 1)) /
+                       penalty_.unit();
   const Hybrid column(expansion_.dimensions().predictors, infinity, 1);
   constexpr double least_chance = 1e-100;
   const double chance = column.beyond(std::sqrt(std::max(price, 0.0)));

@@ -65,7 +65,7 @@ class Contest {
   const Sample& sample_;
   Expansion& expansion_;
   const Estimate& estimate_;
-  const SelectionRule& rule_;
+  SelectionRule rule_;
   Monitor monitor_;
   const Set& terms_;
   Penalty penalty_;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "methods/beam_rule.hpp"
+#include "methods/design_effects.hpp"
 
 namespace beamstep {
 
@@ -15,7 +16,7 @@ detail::KeepRule detail::beam_rule(const Problem& problem, const BeamOptions& op
 
 Forest beam_search(const Data& data, const BeamOptions& options, const Control& control) {
   const detail::Monitor monitor(control);
-  const detail::Problem problem(data, monitor);
+  const detail::ScoredProblem problem(data, monitor);
   detail::KeepRule rule = detail::beam_rule(problem, options);
   rule.keeps_counts = true;
   const detail::Sample sample(problem);

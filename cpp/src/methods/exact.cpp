@@ -1,5 +1,6 @@
 #include "beamstep/exact.hpp"
 
+#include "methods/design_effects.hpp"
 #include "scorers/criterion.hpp"
 #include "search/exact/search.hpp"
 
@@ -18,12 +19,13 @@ Forest search_exactly(const Data& data, const Goal& goal, std::optional<double> 
   detail::check_scoring(goal.scoring);
   const detail::exact::Deadline deadline(time_limit);
   const detail::Monitor monitor(control);
-  const detail::Problem problem(data, monitor);
+  const detail::ScoredProblem problem(data, monitor);
   Forest forest = detail::exact::search(detail::Sample(problem), goal, deadline, monitor);
   require(!forest.models.empty(), "no model ",
           forest.stop_reason == StopReason::exhausted ? "" : "that was found within time_limit ",
           "has a valid fit and the signs asked for: see whether the forced terms separate the "
           "classes, or have other signs");
+  forest.design_effects = problem.effects();
   return forest;
 }
 

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "scorers/estimate.hpp"
+#include "scorers/robust/sandwich.hpp"
 #include "support/checks.hpp"
 
 namespace beamstep {
@@ -76,6 +77,29 @@ std::vector<int> unbounded_of(const Problem& problem, const Estimate& estimate,
   return result;
 }
 
+// Replaces the likelihood's own covariance where the rows, or the user, say that it is wrong.
+void correct_covariance(const Sample& sample, Estimate& estimate, Fit& fit,
+                        const Monitor& monitor) {
+  const Problem& problem = sample.problem();
+  const std::optional<double> dispersion = problem.data().dispersion;
+  const bool is_surveyed =
+      !problem.clusters().empty() || problem.response().weight_type == WeightType::sampling;
+  const bool is_tested = problem.family().may_be_overdispersed && !dispersion;
+  if ((is_surveyed || is_tested) && !estimate.perfect) {
+    Sandwich sandwich(sample, estimate, monitor);
+    if (is_tested) fit.overdispersion = sandwich.overdispersion();
+    if (is_surveyed || fit.overdispersion > 1) {
+      estimate.covariance = sandwich.covariance();
+      fit.robust_units = sandwich.units();
+      return;
+    }
+  }
+  Matrix& covariance = estimate.covariance;
+  for (Index j = 0; dispersion && j < covariance.columns(); ++j) {
+    for (Index i = 0; i < covariance.rows(); ++i) covariance(i, j) *= *dispersion;
+  }
+}
+
 Fit fit_terms(const Sample& sample, std::vector<int> terms, const Monitor& monitor) {
   const Problem& problem = sample.problem();
   const std::vector<int>& forced = problem.data().forced;
@@ -90,7 +114,7 @@ Fit fit_terms(const Sample& sample, std::vector<int> terms, const Monitor& monit
   }
   require(sample.distinct_rows() >= 2, "a fit needs at least two rows of positive weight");
   const std::vector<int> columns = problem.terms().model_columns(terms);
-  const Estimate estimate = estimate_model(sample, columns, monitor);
+  Estimate estimate = estimate_model(sample, columns, monitor);
 
   Fit fit;
   fit.rank = count_of(estimate.columns) + 1;
@@ -108,6 +132,7 @@ Fit fit_terms(const Sample& sample, std::vector<int> terms, const Monitor& monit
   std::sort(kept.begin(), kept.end());
   std::set_difference(model.coefficients.columns.begin(), model.coefficients.columns.end(),
                       kept.begin(), kept.end(), std::back_inserter(fit.aliased));
+  correct_covariance(sample, estimate, fit, monitor);
   fit.covariance = covariance_of(problem, estimate);
   fit.unbounded = unbounded_of(problem, estimate, model.coefficients, fit.aliased);
   model.unbounded = !model.coefficients.shrunk.empty();

@@ -7,6 +7,7 @@
 #include "beamstep/fit.hpp"
 #include "inference/contest.hpp"
 #include "inference/hybrid.hpp"
+#include "methods/design_effects.hpp"
 #include "methods/path_search.hpp"
 
 namespace beamstep {
@@ -89,7 +90,7 @@ class Lines {
 Selective condition(const Data& data, const Forest& forest, int position, SelectionRule rule,
                     const Control& control) {
   const Monitor monitor(control);
-  const Problem problem(data, monitor);
+  const ScoredProblem problem(data, monitor);
   const Sample sample(problem);
   const std::vector<int>& terms = forest.models[position].terms;
   const std::vector<int>& candidates = problem.terms().candidates();
@@ -113,6 +114,8 @@ Selective condition(const Data& data, const Forest& forest, int position, Select
   Selective result;
   result.freedom =
       problem.family().is_least_squares() ? reported.observations - reported.rank : infinity;
+  if (reported.robust_units > 0)
+    result.freedom = std::max(1.0, reported.robust_units - reported.rank);
   const Submodel whole(expansion, expansion.model_columns(terms));
   if (whole.rank() != reported.rank) return refused("the model's columns are nearly collinear");
   if (expansion.squares() > 0 &&

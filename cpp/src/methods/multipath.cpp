@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "methods/design_effects.hpp"
 #include "methods/path_search.hpp"
 #include "search/frontier/draws.hpp"
 
@@ -67,7 +68,7 @@ MultiPathResult detail::filter_by_draws(const Problem& problem, Forest forest,
 
 Forest build_paths(const Data& data, const PathOptions& options, const Control& control) {
   const Monitor monitor(control);
-  const Problem problem(data, monitor);
+  const ScoredProblem problem(data, monitor);
   return grow_forest(Sample(problem), options, monitor);
 }
 
@@ -75,7 +76,8 @@ std::vector<Draw> search_draws(const Data& data, const PathOptions& options,
                                const DrawOptions& draws, int first, int last,
                                const Control& control) {
   const Monitor monitor(control);
-  return draws_of(Problem(data, monitor), options, draws, first, last, monitor);
+  return draws_of(ScoredProblem(data, monitor, draws.clusters), options, draws, first, last,
+                  monitor);
 }
 
 std::vector<Draw> search_summaries(const Data& data, const PathOptions& options,
@@ -86,7 +88,8 @@ std::vector<Draw> search_summaries(const Data& data, const PathOptions& options,
   const Monitor each = monitor.part(1.0 / std::max(1, count), workers);
   std::vector<Draw> result(count);
   monitor.parallel_for(count, workers, [&](Index draw, int) {
-    const Data own{{}, data, data.family, {}, summaries[draw]};
+    const Data own{
+        {}, data, data.family, {}, summaries[draw], {}, data.dispersion, data.design_effects};
     const Problem problem(own, each);
     FrontierSearch search(problem, path_rule(problem, options), options.scoring, each);
     result[draw] = deepest_frontier(search, Sample(problem));
@@ -97,13 +100,13 @@ std::vector<Draw> search_summaries(const Data& data, const PathOptions& options,
 Stability stability(const Data& data, const PathOptions& options, const DrawOptions& draws,
                     const Control& control) {
   const Monitor monitor(control);
-  return stability_of(Problem(data, monitor), options, draws, monitor);
+  return stability_of(ScoredProblem(data, monitor, draws.clusters), options, draws, monitor);
 }
 
 MultiPathResult multipath_aic(const Data& data, const MultiPathOptions& options,
                               const Control& control) {
   const Monitor monitor(control);
-  const Problem problem(data, monitor);
+  const ScoredProblem problem(data, monitor, options.draws.clusters);
   const double share = 1.0 / (draw_count(options.draws) + 1);
   check_thresholds(options.plausible);
   return filter_by_draws(problem, grow_forest(Sample(problem), options.paths, monitor.part(share)),

@@ -26,8 +26,10 @@ int follow_clear_gains(FrontierSearch& search, const Tree& tree) {
        ++index) {
     const Node& node = tree.nodes[index];
     if (index > 0 && node.size == tree.nodes[index - 1].size) continue;
-    const double score = node.score - search.penalty().for_size(node.size)(node.rank) +
-                         strict.for_size(node.size)(node.rank);
+    const auto charge = [&](const Penalty& penalty) {
+      return penalty.for_size(node.size)(node.rank) + penalty.surcharge(tree.terms_of(index));
+    };
+    const double score = node.score - charge(search.penalty()) + charge(strict);
     if (score < previous) last_fall = node.size;
     if (score < least) best = index;
     least = std::min(least, score);
@@ -46,7 +48,8 @@ Forest grow_forest(const Sample& sample, const PathOptions& options, const Monit
   forest.K = rule.steps;
   if (forest.stop_reason != StopReason::size_reached || !search.look_ahead()) return forest;
 
-  const double ahead = tree.nodes.back().score + search.penalty().tie(tree.nodes.back().score);
+  const double ahead = (tree.nodes.back().score + search.penalty().tie(tree.nodes.back().score)) /
+                       search.penalty().unit();
   forest.larger_is_better = std::all_of(forest.models.begin(), forest.models.end(),
                                         [&](const Model& model) { return ahead < model.score; });
   if (options.K) return forest;

@@ -16,6 +16,9 @@ Summary reduce(const Sample& sample, const Monitor& monitor) {
   const Problem& problem = sample.problem();
   require(problem.family().is_least_squares(),
           "only gaussian data can be summarised: other families need the rows in memory");
+  require(
+      problem.clusters().empty() && problem.response().weight_type != WeightType::sampling,
+      "data with clusters or sampling weights cannot be summarised: they need the rows in memory");
   const std::vector<int> all = regression_columns(problem, sequence(0, problem.columns()));
   return summary_of(sample, triangular_factor(sample, all, monitor));
 }
@@ -32,6 +35,8 @@ std::vector<Summary> summarise_draws(const Data& chunk, const DrawOptions& draws
                                      Index total_rows, const Control& control) {
   const Monitor monitor(control);
   require(!chunk.summary, "draws need the rows");
+  require(chunk.weight_type != WeightType::frequency,
+          "draws from a frequency table need all of its rows at once");
   const Problem problem(chunk, monitor);
   const auto rows = static_cast<Index>(problem.rows().size());
   require(first_row >= 0 && total_rows >= rows && first_row <= total_rows - rows, "a chunk of ",
@@ -44,7 +49,7 @@ std::vector<Summary> summarise_draws(const Data& chunk, const DrawOptions& draws
   const Monitor each = monitor.part(0, workers);
   std::vector<Summary> result(count);
   monitor.parallel_for(count, workers, [&](Index draw, int) {
-    std::vector<int> counts;
+    std::vector<Index> counts;
     resampler.count(static_cast<int>(draw), first_row, first_row + rows, counts);
     result[draw] = reduce(Sample(problem, counts), each);
     monitor.advance(1.0 / count);

@@ -91,23 +91,50 @@ void check_column(const MatrixView& x, Index column) {
 
 }  // namespace
 
-Problem::Problem(const Data& data, const Monitor& monitor)
+Problem::Problem(const Data& data, const Monitor& monitor, WeightType weight_type,
+                 Span<int> clusters)
     : data_(data),
       family_(rules_of(data.family)),
       columns_(column_count(data)),
       terms_(data, columns_),
-      constraints_(data, terms_) {
+      constraints_(data, terms_),
+      clusters_(data.clusters.empty() ? clusters : data.clusters) {
+  freeze(data.design_effects.value_or(DesignEffects{data.dispersion.value_or(1)}));
   if (data.summary) {
+    require(clusters_.empty() && weight_type != WeightType::sampling,
+            "clusters and sampling weights need the rows, and not their summary");
     standardise_summary();
   } else {
     require(data.x.rows >= 1 && data.x.rows <= most_rows, "x must have between 1 and ", most_rows,
             " rows, but has ", data.x.rows);
     require(data.x.values != nullptr || columns_ == 0, "x has no values");
-    response_ = CheckedResponse(family_, data, data.x.rows);
+    require(clusters_.empty() || clusters_.size() == data.x.rows, "clusters has ", clusters_.size(),
+            " labels for ", data.x.rows, " rows");
+    Response response = data;
+    response.weight_type = weight_type;
+    response_ = CheckedResponse(family_, response, data.x.rows);
     standardise_rows(monitor);
   }
   origins_.push_back(0);
   scales_.push_back(1);
+}
+
+Problem::Problem(const Data& same, const Problem& problem, const Monitor& monitor)
+    : Problem(same, monitor, problem.response_.weight_type, problem.clusters_) {
+  effects_ = problem.effects_;
+}
+
+void Problem::freeze(DesignEffects effects) {
+  require(effects.common >= 1 / largest_value && effects.common <= largest_value,
+          "dispersion must be positive and finite, but is ", effects.common);
+  const auto is_valid = [&](double effect) {
+    return effect >= effects.common && effect <= largest_value;
+  };
+  require((effects.by_term.empty() || count_of(effects.by_term) == terms_.count()) &&
+              std::all_of(effects.by_term.begin(), effects.by_term.end(), is_valid),
+          "design_effects needs a finite effect for each term, no less than the common one");
+  for (const int term : effects.pilot) terms_.role_of(term, "design_effects");
+  effects_ = std::move(effects);
 }
 
 void Problem::standardise_rows(const Monitor& monitor) {

@@ -18,13 +18,20 @@ void check_summary(const Summary& summary);
 class Problem {
  public:
   /// Throws std::invalid_argument on bad data. `data` must outlive the problem.
-  Problem(const Data& data, const Monitor& monitor);
+  Problem(const Data& data, const Monitor& monitor)
+      : Problem(data, monitor, data.weight_type, {}) {}
+  /// The same problem, with `same` holding its x in another layout.
+  Problem(const Data& same, const Problem& problem, const Monitor& monitor);
 
   const Data& data() const { return data_; }
   const FamilyRules& family() const { return family_; }
   const CheckedResponse& response() const { return response_; }
   const Terms& terms() const { return terms_; }
   const Constraints& constraints() const { return constraints_; }
+  /// By row of x, or empty.
+  Span<int> clusters() const { return clusters_; }
+  /// Those that the data state. A ScoredProblem estimates them where they do not.
+  const DesignEffects& effects() const { return effects_; }
   int columns() const { return columns_; }
   int response_column() const { return columns_; }
   int intercept_column() const { return columns_ + 1; }
@@ -45,6 +52,11 @@ class Problem {
   Coefficients linear_part(std::vector<int> all, Span<int> columns, const double* values,
                            int predictors) const;
 
+ protected:
+  Problem(const Data& data, const Monitor& monitor, WeightType weight_type, Span<int> clusters);
+  /// Checks the effects, and makes them the problem's.
+  void freeze(DesignEffects effects);
+
  private:
   void standardise_rows(const Monitor& monitor);
   void standardise_summary();
@@ -55,6 +67,8 @@ class Problem {
   Terms terms_;
   Constraints constraints_;
   CheckedResponse response_;
+  Span<int> clusters_;
+  DesignEffects effects_;
   std::vector<double> origins_;
   std::vector<double> scales_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "linear/simd.hpp"
 
@@ -13,39 +14,38 @@ Sample::Sample(const Problem& problem) : Rows(problem.response()), problem_(&pro
     return;
   }
   size_ = static_cast<Index>(problem.rows().size());
-  observations_ = static_cast<double>(size_);
   if (!problem.response().order.empty()) {
     for (const Index position : problem.response().order) rows_.push_back(problem.rows()[position]);
   } else if (size_ < problem.data().x.rows) {
     rows_ = problem.rows();
   }
-  if (!response_.weights.empty()) weigh();
+  const VectorView frequencies = problem.response().frequencies;
+  for (Index i = 0; i < size_ && !frequencies.empty(); ++i) {
+    counts_.push_back(static_cast<Index>(frequencies[row(i)]));
+  }
+  tally();
 }
 
-Sample::Sample(const Problem& problem, const std::vector<int>& counts)
+Sample::Sample(const Problem& problem, const std::vector<Index>& counts)
     : Rows(problem.response()), problem_(&problem) {
   const std::vector<Index>& order = problem.response().order;
   rows_.resize(counts.size());
   counts_.resize(counts.size());
-  Index total = 0;
   for (std::size_t i = 0; i < counts.size(); ++i) {
     const std::size_t position = order.empty() ? i : order[i];
     rows_[size_] = problem.rows()[position];
     counts_[size_] = counts[position];
-    total += counts[position];
     size_ += counts[position] > 0 ? 1 : 0;
   }
-  observations_ = static_cast<double>(total);
-  weigh();
+  tally();
 }
 
-Sample::Sample(const Problem& problem, std::vector<Index> rows, std::vector<int> counts)
+Sample::Sample(const Problem& problem, std::vector<Index> rows, std::vector<Index> counts)
     : Rows(problem.response()), problem_(&problem) {
   size_ = static_cast<Index>(rows.size());
   rows_ = std::move(rows);
   counts_ = std::move(counts);
-  for (Index i = 0; i < size_; ++i) observations_ += count(i);
-  if (!counts_.empty() || !response_.weights.empty()) weigh();
+  tally();
 }
 
 Sample::Sample(const Problem& problem, const Summary& summary)
@@ -55,12 +55,25 @@ Sample::Sample(const Problem& problem, const Summary& summary)
       log_weight_sum_(summary.log_weight_sum) {
   size_ = problem.columns() + 2;
   observations_ = summary.rows;
+  distinct_rows_ = summary.distinct_rows;
+}
+
+void Sample::tally() {
+  const auto first = counts_.begin();
+  observations_ = static_cast<double>(
+      counts_.empty() ? size_ : std::accumulate(first, first + size_, Index{0}));
+  const VectorView frequencies = problem_->response().frequencies;
+  distinct_rows_ = frequencies.empty() ? static_cast<double>(size_) : 0;
+  for (Index i = 0; i < size_ && !frequencies.empty(); ++i) {
+    distinct_rows_ += std::min(static_cast<double>(count(i)), frequencies[row(i)]);
+  }
+  if (!counts_.empty() || !response_.weights.empty()) weigh();
 }
 
 void Sample::weigh() {
   if (problem_->family().is_least_squares() && !response_.weights.empty()) {
     for (Index i = 0; i < size_; ++i)
-      log_weight_sum_ += count(i) * std::log(response_.weights[row(i)]);
+      log_weight_sum_ += static_cast<double>(count(i)) * std::log(response_.weights[row(i)]);
   }
   roots_.reshape(size_);
   for (Index i = 0; i < size_; ++i) roots_(i) = weight(i);

@@ -13,21 +13,18 @@ namespace beamstep::detail {
 /// Holds row numbers only. Values are read from the user's memory a block at a time.
 class Sample : public Rows {
  public:
-  /// Every row of positive weight, or the problem's summary.
+  /// Every row of positive weight, as often as its frequency, or the problem's summary.
   explicit Sample(const Problem& problem);
   /// A draw: counts[i] is how often problem.rows()[i] is in it. A count is a frequency.
-  Sample(const Problem& problem, const std::vector<int>& counts);
+  Sample(const Problem& problem, const std::vector<Index>& counts);
   /// These rows of x, in this order, with these counts, or once each if there are none.
-  Sample(const Problem& problem, std::vector<Index> rows, std::vector<int> counts);
+  Sample(const Problem& problem, std::vector<Index> rows, std::vector<Index> counts);
   /// A summary with the problem's origins, which must outlive the sample.
   Sample(const Problem& problem, const Summary& summary);
 
   const Problem& problem() const { return *problem_; }
+  /// Then size() counts the rows of its factor.
   bool is_summary() const { return summary_ != nullptr; }
-  /// For a summary, size() counts the rows of its factor, and not these.
-  double distinct_rows() const {
-    return summary_ ? summary_->distinct_rows : static_cast<double>(size_);
-  }
   double log_weight_sum() const { return log_weight_sum_; }
 
   /// `weighted` is standardised, and multiplied by the square root of the row's weight. `raw` is
@@ -57,6 +54,7 @@ class Sample : public Rows {
     Index stride;
   };
 
+  void tally();
   void weigh();
   void pack_column(int column, const Packing& packing, double* out) const;
   Index pack_adjacent(Span<int> columns, const Packing& packing, double* out) const;

@@ -1,6 +1,7 @@
 #include "resampling/split.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <vector>
 
@@ -45,6 +46,22 @@ Index share_of(Random& random, bool with_replacement, Index units, Index left, I
       [&](double k) { return (all - k) * (inside - k) / ((k + 1) * (outside - all + k + 1)); });
 }
 
+// The same at a cost that does not grow with the counts. Past this variance the normal law is close
+// enough for a draw, and is itself the sum of twelve uniforms, which needs no library function.
+Index rough_share_of(Random& random, bool with_replacement, Index units, Index left, Index drawn) {
+  constexpr double wide_variance = 100;
+  if (left == 0 || left == units) return left == 0 ? 0 : drawn;
+  const auto all = static_cast<double>(drawn);
+  const double share = static_cast<double>(left) / static_cast<double>(units);
+  const double unsampled = with_replacement ? 1 : 1 - all / static_cast<double>(units);
+  const double variance = all * share * (1 - share) * unsampled;
+  if (variance < wide_variance) return share_of(random, with_replacement, units, left, drawn);
+  double deviate = -6;
+  for (int k = 0; k < 12; ++k) deviate += random.uniform();
+  // Both ends of the range lie at least a variance from the mean, which is ten deviations or more.
+  return static_cast<Index>(all * share + deviate * std::sqrt(variance) + 0.5);
+}
+
 struct Part {
   Index begin;
   Index end;
@@ -54,7 +71,7 @@ struct Part {
 }  // namespace
 
 void spread(Resampling resampling, const Random& random, Index units, Index drawn, int member,
-            Index first, Index last, int* counts) {
+            Index first, Index last, Index* counts) {
   const bool with_replacement = resampling == Resampling::bootstrap;
   const Index second = resampling == Resampling::complementary_pairs ? drawn : 0;
   const auto hit = [&](Index unit) {
@@ -85,6 +102,35 @@ void spread(Resampling resampling, const Random& random, Index units, Index draw
         if (k >= skipped) hit(part.begin + shuffled[k]);
       }
     }
+  }
+}
+
+void spread_individuals(Resampling resampling, const Random& random,
+                        const std::vector<Index>& starts, Index drawn, int member, Index* counts) {
+  constexpr Index few_individuals = 1 << 18;
+  const auto rows = static_cast<Index>(starts.size()) - 1;
+  if (starts.back() <= std::max(few_individuals, 8 * rows)) {
+    std::vector<Index> each(starts.back());
+    spread(resampling, random, starts.back(), drawn, member, 0, starts.back(), each.data());
+    for (Index row = 0; row < rows; ++row) {
+      counts[row] +=
+          std::accumulate(each.begin() + starts[row], each.begin() + starts[row + 1], Index{0});
+    }
+    return;
+  }
+  // Each row in turn takes its share of the draws that are left.
+  const bool with_replacement = resampling == Resampling::bootstrap;
+  Index left[2] = {drawn, resampling == Resampling::complementary_pairs ? drawn : 0};
+  Random own = random;
+  for (Index row = 0; row < rows; ++row) {
+    const Index units = starts.back() - starts[row];
+    const Index size = starts[row + 1] - starts[row];
+    const Index one = rough_share_of(own, with_replacement, units, size, left[0]);
+    const Index two =
+        left[1] == 0 ? 0 : rough_share_of(own, false, units - left[0], size - one, left[1]);
+    counts[row] += member == 0 ? one : two;
+    left[0] -= one;
+    left[1] -= two;
   }
 }
 

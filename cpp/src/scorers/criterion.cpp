@@ -13,6 +13,38 @@ Penalty::Penalty(const Scoring& scoring, const Dimensions& dimensions, int terms
       terms_(terms),
       log_observations_(std::log(dimensions.criterion_observations)) {}
 
+Penalty::Penalty(const Scoring& scoring, const Dimensions& dimensions, const Problem& problem)
+    : Penalty(scoring, dimensions, count_of(problem.terms().candidates())) {
+  problem_ = &problem;
+  unit_ = problem.effects().common;
+  if (!has_surcharges()) return;
+  // A draw may have too few rows for the whole pilot.
+  const Span<int> pilot = problem.effects().pilot;
+  for (int size = std::min(pilot.size(), terms_ - 1); size >= 0; --size) {
+    const int rank = 1 + count_of(problem.terms().model_columns(pilot.part(0, size)));
+    const double wider = for_size(size).plain(rank + 1);
+    const double larger = for_size(size + 1).plain(rank + 1);
+    if (larger == infinity) continue;
+    column_price_ = std::max(0.0, wider - for_size(size).plain(rank));
+    term_price_ = std::max(0.0, larger - wider);
+    break;
+  }
+}
+
+Penalty Penalty::under(Criterion criterion) const {
+  return problem_ ? Penalty({criterion}, dimensions_, *problem_)
+                  : Penalty({criterion}, dimensions_, terms_);
+}
+
+double Penalty::sum_surcharges(Span<int> terms) const {
+  double total = 0;
+  for (const int term : terms) {
+    const double price = term_price_ + column_price_ * problem_->terms().columns_of(term).size();
+    total += (problem_->effects().by_term[term] - unit_) * price;
+  }
+  return total;
+}
+
 // EBIC adds 2 gamma log C(terms, size) to BIC (Chen and Chen 2008). That falls again past half of
 // the terms, which rewards noise, so ebicc holds it at its peak.
 Penalty Penalty::for_size(int size) const {
@@ -28,7 +60,7 @@ Penalty Penalty::for_size(int size) const {
   return result;
 }
 
-double Penalty::operator()(int rank) const {
+double Penalty::plain(int rank) const {
   if (rank >= dimensions_.distinct_rows) return infinity;
   const double k = dimensions_.parameters(rank);
   if (scoring_.criterion == Criterion::aic) return 2 * k;

@@ -27,6 +27,7 @@ from beamstep.inputs.preparation import (
     make_schema,
     name_of,
 )
+from beamstep.inputs.weighting import Weighting
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -38,6 +39,11 @@ class ChunkedDesign(Design):
     usable: tuple[int, ...]  # the rows that each chunk gave
 
     def summarise_draws(self, draws: Draws, execution: Execution) -> list[_core.Summary]:
+        if self.schema.weighting.weight_type == "frequency":
+            raise ValueError(
+                "Draws from a frequency table need its rows in memory. Load them, or use a search "
+                "without draws, such as build_paths."
+            )
         starts = tuple(accumulate(self.usable, initial=0))
         function = partial(_summarise_draws, self.reader, self.schema, draws, starts)
         return self.source.reduce(function, _merge_each, execution, "Reading the draws")
@@ -68,6 +74,11 @@ def prepare_any(
                 f"{name} needs the rows in memory, since a chunk can't work out its share of such "
                 f"draws alone. Leave {name} out, or load the rows."
             )
+    if options.get("clusters") is not None or Weighting.read(options).weight_type == "sampling":
+        raise ValueError(
+            "clusters and sampling weights need the rows in memory, since design effects come from "
+            "each row's residual. Load the rows, or a sample of whole clusters."
+        )
     if y is None:
         raise TypeError("y is missing. For data in chunks, pass the name of the response's column.")
     given = {"y": y, "weights": options.get("weights"), "offset": options.get("offset")}

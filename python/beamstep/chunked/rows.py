@@ -54,7 +54,9 @@ class Reader:
 def encoded_parts(sample: Sample, schema: Schema) -> Iterator[Design]:
     rows, vectors = sample.rows, sample.vectors
     y = code_response([vectors["y"]], schema.family, None, rows)["y"]
-    weights = check_weights(vectors["weights"], rows) if "weights" in vectors else None
+    weights = None
+    if "weights" in vectors:
+        weights = schema.weighting.checked(check_weights(vectors["weights"], rows), rows)
     offset = finite_numbers(vectors["offset"], "offset", rows) if "offset" in vectors else None
     # A table with names is matched by them, so the excluded columns may be absent.
     encoder = replace(cast(Columns, schema.encoder), named=True)

@@ -98,6 +98,13 @@ def _encoding(name: str) -> str:
     return name
 
 
+def _dispersion(text: str) -> float | str:
+    try:
+        return text if text == "auto" else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"give auto or a number, not {text!r}") from None
+
+
 def _limit(text: str) -> int | None:
     if text.lower() != "none" and not text.isdecimal():
         raise argparse.ArgumentTypeError(f"{text!r} is neither a whole number nor 'none'")
@@ -136,6 +143,14 @@ def _add_columns(parser: argparse.ArgumentParser) -> None:
     )
     add("--event", metavar="COLUMN", help="for cox: 1 if the --target time is an event, else 0")
     add("--weights", metavar="COLUMN", help="the weight of each row")
+    add("--weight-type", metavar="NAME", help="frequency, sampling, precision or likelihood")
+    add("--clusters", metavar="COLUMN", help="groups of dependent rows, such as patients")
+    add(
+        "--dispersion",
+        type=_dispersion,
+        metavar="X",
+        help="auto (default) allows for weights, clusters and overdispersion; 1 for none of them",
+    )
     add("--offset", metavar="COLUMN", help="added to the linear predictor")
     add("--force", **_several("TERM"), help="keep these in every model")
     add("--exclude", **_several("TERM"), help="leave these out")
@@ -191,7 +206,6 @@ def _add_search(parser: argparse.ArgumentParser) -> None:
     add("--resampling", metavar="NAME", help="bootstrap (default), subsample, complementary_pairs")
     add("--resample-fraction", **real, help="default: 0.8 for the bootstrap, otherwise 0.5")
     add("--strata", metavar="COLUMN", help="draw within these groups")
-    add("--clusters", metavar="COLUMN", help="draw these groups whole")
     add("--block-length", **whole, help="draw runs of this many rows")
     add("--seed", "--random-state", dest="random_state", **whole, help="default: a fresh one")
     add("--Delta", **real, help="how far a plausible model may trail the best (default: 6)")

@@ -16,6 +16,7 @@ _NUMBER = re.compile(r"[-+]?\d+\.?\d*(e[-+]?\d+)?")
 _TABLES = ("models", "stability", "output")  # the options that write CSV
 # The library's words for its arguments, and the command's.
 _WORDING = {
+    r"\bweight_type='(\w+)'": r"--weight-type \1",
     r"\b(family='\w+') or '(\w+)'": r"\1 or \2",
     r"\b(family|missing|criterion|resampling)='(\w+)'": r"--\1 \2",
     r"\b(never_together|ebic_gamma|resample_fraction|block_length|n_jobs)\b": lambda found: (

@@ -76,6 +76,8 @@ class Selector(SelectorMixin, BaseEstimator):
     budget: float | None = None
     signs: Mapping[str, int] | None = None
     missing: str = "error"
+    weight_type: str | None = None
+    dispersion: float | str = "auto"
     random_state: RandomState = None
     n_jobs: int | None = None
     progress: bool | None = None
@@ -102,16 +104,27 @@ class Selector(SelectorMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _prepare(self, X: Any, y: Any, family: str, sample_weight: Any, offset: Any) -> Design:
+    def _prepare(
+        self, X: Any, y: Any, family: str, sample_weight: Any, offset: Any, clusters: Any
+    ) -> Design:
         options: Any = {
             name: value
             for name, value in vars(self).items()
             if name in DataOptions.__optional_keys__
         }
         options.update(
-            family=family, weights=by_position(sample_weight), offset=by_position(offset)
+            family=family,
+            weights=by_position(sample_weight),
+            offset=by_position(offset),
+            clusters=by_position(clusters),
+            weight_type=self._weight_type(family),
         )
         return prepare(self._validated(X, reset=True), y, **options)
+
+    def _weight_type(self, family: str) -> str:
+        """An estimator never asks, since its weights often come from other estimators."""
+        default = "precision" if FAMILIES[family].estimates_scale else "sampling"
+        return default if self.weight_type is None else self.weight_type
 
     def _target(self, y: Any) -> Any:
         if y is None:
@@ -220,9 +233,9 @@ class Regressor(RegressorMixin, Selector):
         tags.target_tags.positive_only = family is not None and family.response != "measurement"
         return tags
 
-    def _design(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> Design:
+    def _design(self, X: Any, y: Any, sample_weight: Any, offset: Any, clusters: Any) -> Design:
         family = check_choice(self.family, "family", _REGRESSIONS)
-        return self._prepare(X, self._target(y), family, sample_weight, offset)
+        return self._prepare(X, self._target(y), family, sample_weight, offset, clusters)
 
     def _set_coefficients(self, values: Floats) -> None:
         self.intercept_, self.coef_ = float(values[0, 0]), values[0, 1:]
@@ -272,16 +285,19 @@ class Classifier(ClassifierMixin, Selector):
         """The accuracy of `predict(X, offset)`."""
         return self._score(accuracy_score, X, y, sample_weight, offset)
 
-    def _design(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> Design:
+    def _design(self, X: Any, y: Any, sample_weight: Any, offset: Any, clusters: Any) -> Design:
         labels = self._target(y)
         if labels.dtype.kind != "f" or not np.isinf(labels).any():  # prepare names an infinity
             check_classification_targets(labels[~pd.isna(labels)])
         # The classes are known only once the rows are. An offset needs there to be two.
         family = "multinomial" if offset is None else "binomial"
-        design = self._prepare(X, labels, family, sample_weight, offset)
+        design = self._prepare(X, labels, family, sample_weight, offset, clusters)
         self.classes_ = np.array(design.schema.classes, dtype=labels.dtype)
         if self.class_weight is not None:
-            design = replace(design, weights=self._weigh_classes(design))
+            if self.weight_type == "frequency":
+                raise ValueError("class_weight counts no rows, so it can't multiply frequencies.")
+            weighting = replace(design.schema.weighting, weight_type=self._weight_type(family))
+            design = replace(design.weighted(weighting), weights=self._weigh_classes(design))
         if len(self.classes_) > 2:
             return design
         return replace(design, schema=replace(design.schema, family="binomial"))

@@ -29,7 +29,14 @@ class _Beam(Selector):
     one_standard_error: bool = CrossValidation.one_standard_error
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, groups: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        offset: Any = None,
+        groups: Any = None,
+        clusters: Any = None,
     ) -> Self:
         """Search the beam, and choose its size.
 
@@ -39,8 +46,10 @@ class _Beam(Selector):
             sample_weight: The weight of each row.
             offset: Added to the linear predictor.
             groups: A label for each row, for the splitter in `cv`.
+            clusters: A label for each row. Scores allow for clusters, and random folds keep them
+                whole.
         """
-        design, method = self._design(X, y, sample_weight, offset), self._search()
+        design, method = self._design(X, y, sample_weight, offset, clusters), self._search()
         if self.size is None:
             folds = self._folds(design, X, y, groups)
             method = CrossValidation.among(vars(self) | {"method": method, "folds": folds})
@@ -64,7 +73,7 @@ class _Beam(Selector):
             return Splits(tuple(check_cv(self.cv).split(X, y, by_position(groups))))
         if groups is not None:
             raise ValueError("groups need a splitter that uses them, such as cv=GroupKFold().")
-        return None if self.cv is None else check_integer(self.cv, "cv", 2, design.n_rows)
+        return None if self.cv is None else check_integer(self.cv, "cv", 2, design.n_observations)
 
     def _refuse_tuning(self, groups: Any) -> None:
         tuning = {

@@ -45,12 +45,11 @@ class _MultiPath(Selector):
             sample_weight: The weight of each row.
             offset: Added to the linear predictor.
             strata: A label for each row. Each stratum gives its share of every draw.
-            clusters: A label for each row. Clusters are drawn whole.
+            clusters: A label for each row. Scores allow for clusters, which are drawn whole.
         """
-        design = self._design(X, y, sample_weight, offset)
-        labels = {"strata": by_position(strata), "clusters": by_position(clusters)}
+        design = self._design(X, y, sample_weight, offset, clusters)
         method = Select if check_flag(self.completion, "completion") else MultiPath
-        return self._run(method.among(vars(self) | labels), design)
+        return self._run(method.among(vars(self) | {"strata": by_position(strata)}), design)
 
 
 @documented

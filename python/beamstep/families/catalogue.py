@@ -49,6 +49,7 @@ _RECORDS = (
     Family(
         name="poisson",
         response="count",
+        may_be_overdispersed=True,
         ratio="rate_ratio",
         variance=lambda mean, _: mean,
         measures=_deviance_measures,

@@ -21,6 +21,7 @@ class Family:
     least_squares: bool = False
     predictor_per_class: bool = False  # a linear predictor for each class after the first
     estimates_scale: bool = False  # so that Wald's statistics follow Student's t
+    may_be_overdispersed: bool = False  # the mean fixes the variance, which the data can exceed
     shape: str | None = None  # the name of a fit's `dispersion`, if the deviance depends on it
     ratio: str | None = None  # the name of exp(coefficient), if that means something
     # Var(y), up to scale, from (mean, theta), if residuals are shown as Pearson's.

@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass, field, fields, replace
+from dataclasses import asdict, astuple, dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,6 +21,7 @@ from beamstep.inputs.response import code_response, finite_numbers, split_respon
 from beamstep.inputs.rows import check_finite, check_weights, read_per_row
 from beamstep.inputs.tables import Floats, Rows, Table, as_table, per_row, row_labels
 from beamstep.inputs.variables import Levels, find_missing
+from beamstep.inputs.weighting import Weighting
 from beamstep.metrics import Observed
 
 _FILL = "Fill them, or remove those rows."
@@ -44,6 +45,7 @@ class Schema:
     offset_column: str | None = None  # if it was given as a column's name
     dependencies: tuple[Dependency, ...] = ()  # those that the result's models rest on
     constraints: Constraints = field(default_factory=Constraints)
+    weighting: Weighting = field(default_factory=Weighting)
 
     @property
     def traits(self) -> Family:
@@ -226,6 +228,7 @@ class Schema:
         saved["encoder"] = self.encoder.to_plain()
         saved["dependencies"] = list(map(astuple, self.dependencies))
         saved["constraints"] = vars(self.constraints)
+        saved["weighting"] = asdict(self.weighting)
         return json.dumps(saved)
 
     @classmethod
@@ -254,6 +257,7 @@ class Schema:
                 offset_column=None if offset_column is None else str(offset_column),
                 dependencies=tuple(map(Dependency.from_plain, saved["dependencies"])),
                 constraints=Constraints.from_plain(saved.get("constraints", {})),
+                weighting=Weighting.from_plain(saved.get("weighting", {})),
             )
             consistent = schema._is_consistent()
         except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
@@ -263,7 +267,7 @@ class Schema:
         return schema
 
     def _is_consistent(self) -> bool:
-        terms = set(range(len(self.term_names)))
+        terms, effects = set(range(len(self.term_names))), self.weighting.effects
         return (
             self.term_of_column.shape == (len(self.column_names),)
             and set(self.term_of_column.tolist()) == terms
@@ -272,6 +276,7 @@ class Schema:
             and set(self.forced).union(self.excluded, *self.prerequisites) <= terms
             and all(0 <= at < len(self.column_names) for d in self.dependencies for at in d.columns)
             and self.constraints.is_within(len(terms), len(self.column_names))
+            and (effects is None or len(effects.by_term) in (0, len(terms)))
             and sum(self.encoder.widths()) == len(self.column_names)
             and (len(self.classes or ()) >= 2) == self.traits.has_classes
         )
@@ -309,6 +314,29 @@ class Design(Observed):
     def n_rows(self) -> int:
         return len(self.y) if self.summary is None else int(self.summary.rows)
 
+    @property
+    def n_observations(self) -> int:
+        """The rows, or the individuals of a frequency table."""
+        return self.count(slice(None)) if self.summary is None else self.n_rows
+
+    def count(self, rows: Any) -> int:
+        """The observations in some rows."""
+        is_table = self.schema.weighting.weight_type == "frequency"
+        return int(self.row_weights[rows].sum()) if is_table else len(self.y[rows])
+
+    def weighted(self, weighting: Weighting) -> Self:
+        if weighting is self.schema.weighting:
+            return self
+        return replace(self, schema=replace(self.schema, weighting=weighting))
+
+    def counting_clusters(self) -> Self:
+        """With the clusters of these rows counted, and no design effects of any others."""
+        weighting = self.schema.weighting
+        if self.clusters is None and weighting.effects is None:
+            return self
+        count = 0 if self.clusters is None else len(np.unique(self.clusters))
+        return self.weighted(replace(weighting, n_clusters=count, effects=None))
+
     def core(self) -> _core.Data:
         schema = self.schema
         rows = {"x": self.x, **self.vectors()} if self.summary is None else {}
@@ -317,6 +345,8 @@ class Design(Observed):
             **rows,
             summary=self.summary,
             **schema.rules(),
+            **schema.weighting.core(),
+            design_effects=schema.weighting.effects,
         )
 
     def noting_dependencies(self, terms: Sequence[int], rows: Rows | None = None) -> "Design":
@@ -381,7 +411,8 @@ class Design(Observed):
         """The same problem on some rows, given as positions in this design or as a mask."""
         chosen = np.asarray(rows)
         vectors = self.take(chosen).vectors()
-        return replace(self, x=self.x[chosen], kept_rows=self.kept_rows[chosen], **vectors)
+        taken = replace(self, x=self.x[chosen], kept_rows=self.kept_rows[chosen], **vectors)
+        return taken.counting_clusters()
 
     def align(self, values: Any, name: str) -> NDArray[Any]:
         """Return a per-row argument's values for the rows of this design."""

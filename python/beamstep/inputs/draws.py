@@ -17,6 +17,7 @@ from beamstep.inputs.arguments import (
     seed_from,
 )
 from beamstep.inputs.design import Design
+from beamstep.inputs.weighting import number_labels
 
 Integers = NDArray[np.integer[Any]]
 RESAMPLINGS = ("bootstrap", "subsample", "complementary_pairs")
@@ -51,7 +52,7 @@ class Draws:
             "resample_fraction": self.fraction,
             "random_state": None if self.resamples else self.seed,
             "n_strata": None if self.strata is None else int(self.strata.max()) + 1,
-            "n_clusters": None if self.clusters is None else int(self.clusters.max()) + 1,
+            "n_clusters": None if self.clusters is None else len(np.unique(self.clusters)),
             "block_length": self.block_length or None,
         }
 
@@ -65,7 +66,6 @@ class Resampling:
     resample_fraction: float | None = None
     random_state: RandomState = None
     strata: Any = None
-    clusters: Any = None
     block_length: int | None = None
     resamples: Iterable[Any] | None = None
 
@@ -73,7 +73,7 @@ class Resampling:
         """Settle the seed, and copy what the user could change, so that every run is the same."""
         own = vars(self)
         own["random_state"] = seed_from(self.random_state)
-        own["strata"], own["clusters"] = private(self.strata), private(self.clusters)
+        own["strata"] = private(self.strata)
         if (given := self.resamples) is not None:
             if not isinstance(given, Iterable) or hasattr(given, "columns"):
                 raise TypeError(
@@ -82,23 +82,26 @@ class Resampling:
             own["resamples"] = tuple(map(np.array, given))
 
     def by_row(self) -> dict[str, Any]:
-        labels = {"strata": self.strata, "clusters": self.clusters}
-        return labels | {"block_length": self.block_length, "resamples": self.resamples}
+        return {
+            "strata": self.strata,
+            "block_length": self.block_length,
+            "resamples": self.resamples,
+        }
 
     def draws(self, design: Design) -> Draws:
         B = check_integer(self.B, "B", 1, _MOST_DRAWS)
         check_choice(self.resampling, "resampling", RESAMPLINGS)
         if self.resamples is not None:
             return self._given_draws(design, self.resamples)
-        if self.block_length is not None and not (self.strata is None and self.clusters is None):
+        if self.block_length is not None and not (self.strata is None and design.clusters is None):
             raise ValueError("block_length can't be combined with strata or clusters. Choose one.")
         return Draws(
             self.resampling,
             B,
             _fraction(self.resample_fraction, self.resampling),
             cast(int, self.random_state),
-            _label_numbers(design, self.strata, "strata"),
-            _label_numbers(design, self.clusters, "clusters"),
+            None if self.strata is None else number_labels(design.align(self.strata, "strata")),
+            design.clusters,
             check_optional_integer(self.block_length, "block_length", 1, design.n_rows - 1) or 0,
         )
 
@@ -126,12 +129,3 @@ def _fraction(given: float | None, resampling: str) -> float:
         return 0.8 if resampling == "bootstrap" else 0.5
     most = 0.5 if resampling == "complementary_pairs" else 1
     return check_number(given, "resample_fraction", maximum=most, above=0)
-
-
-def _label_numbers(design: Design, labels: Any, name: str) -> Integers | None:
-    """Number the labels in order of appearance, so that renaming them changes no draw."""
-    if labels is None:
-        return None
-    numbers: dict[Any, int] = {}
-    values = design.align(labels, name).tolist()
-    return np.array([numbers.setdefault(value, len(numbers)) for value in values], dtype=np.int32)

@@ -1,6 +1,7 @@
 """From what the user passes to a Design."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -27,6 +28,7 @@ from beamstep.inputs.sample import Sample
 from beamstep.inputs.tables import Floats, Mask, Rows, Table, as_table, check_unique, row_labels
 from beamstep.inputs.terms import Terms, arrange_terms
 from beamstep.inputs.variables import Levels, find_missing, has_missing
+from beamstep.inputs.weighting import Weighting, number_labels
 from beamstep.metrics import Observed
 
 
@@ -35,6 +37,9 @@ class DataOptions(TypedDict, total=False):
 
     family: str | None
     weights: Any
+    weight_type: str | None
+    clusters: Any
+    dispersion: float | str
     offset: Any
     force: Iterable[str] | None
     exclude: Iterable[str] | None
@@ -64,6 +69,7 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
     if not isinstance(X, str):
         given.update(zip(responses, split_response(y, family), strict=True))
     vectors = {name: read_per_row(values, name, table, index) for name, values in given.items()}
+    given["clusters"] = clusters = options.get("clusters")
     sample = Sample(table, vectors, np.arange(len(table)), policy)
     sample.drop_weightless()
     if len(sample.rows) == 0:
@@ -83,7 +89,9 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
         offset = None
 
     rows, vectors = sample.rows, sample.vectors
-    weights = check_weights(vectors["weights"], rows) if "weights" in vectors else None
+    weights = None
+    if "weights" in vectors:
+        weights = Weighting.read(options).checked(check_weights(vectors["weights"], rows), rows)
     if "offset" in vectors:
         offset = finite_numbers(vectors["offset"], "offset", rows) + (
             0 if offset is None else offset
@@ -110,6 +118,10 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
         owns_x=x is not table.values and x.base is None,
         family_is_given=options.get("family") is not None,
     )
+    if clusters is not None:
+        labels = table.column(clusters) if isinstance(clusters, str) else clusters
+        design = replace(design, clusters=number_labels(design.align(labels, "clusters")))
+        design = design.counting_clusters()
     # What is known before any search holds for every method, the penalised ones too.
     for source, examples in cells:
         term = int(terms.of_source[source])
@@ -157,6 +169,7 @@ def make_schema(
         excluded=terms.excluded,
         prerequisites=terms.prerequisites,
         constraints=read_constraints(options, terms, column_names, term_of_column),
+        weighting=Weighting.read(options),
         classes=classes,
         response_names=response_names,
         has_offset=offset is not None,
@@ -165,7 +178,7 @@ def make_schema(
 
 
 def _unspent(table: Table, given: Mapping[str, Any]) -> tuple[str, ...]:
-    """The columns that are not named as y, weights or offset."""
+    """The columns that are not named as y, weights, offset or clusters."""
     spent = {values for values in given.values() if isinstance(values, str)}
     return tuple(name for name in table.names if name not in spent) if spent else table.names
 

@@ -1,7 +1,7 @@
 """What a method is, and how a public function runs one."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -10,6 +10,7 @@ from beamstep.chunked import prepare_any
 from beamstep.execution import Execution
 from beamstep.inputs import DataOptions, Design, Schema, prepare
 from beamstep.inputs.arguments import check_choice, check_number
+from beamstep.inputs.weighting import DesignEffects
 from beamstep.methods.glossary import documented
 from beamstep.results.base import Result
 from beamstep.results.notes import warn
@@ -62,12 +63,20 @@ class Method(Generic[Found]):
     def run(self, design: Design, execution: Execution) -> Found:
         """The result's warnings are left for the caller to raise."""
         with design.naming_errors():
-            result = self._run(design, execution)
+            result = self._run(self.weigh(design, execution), execution)
         vars(result)["specification"] = self
         return result
 
     def _run(self, design: Design, execution: Execution) -> Found:
         raise NotImplementedError
+
+    def settle_weights(self, design: Design) -> Design:
+        """Give weights of no stated type the one that this method takes."""
+        return design.weighted(design.schema.weighting.for_search(design, design.schema.traits))
+
+    def weigh(self, design: Design, execution: Execution) -> Design:
+        """The design that the method runs on."""
+        return self.settle_weights(design)
 
     def check_data_options(self, options: DataOptions) -> None:
         """Refuse those that the method can't honour."""
@@ -92,6 +101,16 @@ class Scored(Method[Found]):
     criterion: str = "aic"
     ebic_gamma: float | None = 1.0
     separation: str = "keep"
+
+    def weigh(self, design: Design, execution: Execution) -> Design:
+        """Estimate the design effects once, for every stage of the search and for its summary."""
+        design = self.settle_weights(design)
+        weighting = design.schema.weighting
+        if not weighting.lacks_effects(design.schema.traits):
+            return design
+        with execution.control("Design effects") as control:
+            effects = DesignEffects.of(*_core.design_effects(design.core(), control))
+        return design.weighted(replace(weighting, effects=effects))
 
     def scoring(self, schema: Schema) -> _core.Scoring:
         """Check the options, and refuse one that would have no effect."""

@@ -89,7 +89,9 @@ class RelaxedLasso(Method[Path]):
         blends = gammas * lasso[:, None] + (1 - gammas) * refits[:, None]
         return Path(
             design.schema,
-            Origin("Relaxed lasso", design.n_rows, design.n_dropped, {}, _lasso_notes(design)),
+            Origin(
+                "Relaxed lasso", design.n_observations, design.n_dropped, {}, _lasso_notes(design)
+            ),
             {"penalty": np.repeat(grid, len(GAMMAS)), "gamma": np.tile(GAMMAS, len(grid))},
             columns,
             blends.reshape(-1, 1 + len(columns), 1),
@@ -120,7 +122,6 @@ def bagged_stepwise(
     max_size: int | None = None,
     random_state: RandomState = None,
     strata: Any = None,
-    clusters: Any = None,
     block_length: int | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -215,8 +216,8 @@ def _check_penalties(penalties: ArrayLike | None) -> Floats | None:
 def _by_size(
     design: Design, method: str, settings: dict[str, Any], columns: Integers, means: Floats
 ) -> Path:
-    origin = Origin(method, design.n_rows, design.n_dropped, settings)
+    origin = Origin(method, design.n_observations, design.n_dropped, settings)
     terms = design.schema.term_of_column[columns].tolist()
-    if len(set(terms)) < len(terms) < design.n_rows - 1:  # a lone column is never aliased
+    if len(set(terms)) < len(terms) < design.n_observations - 1:  # a lone column is never aliased
         design = design.noting_dependencies(terms)
     return Path(design.schema, origin, {"size": np.arange(len(means))}, columns, means)

@@ -15,6 +15,10 @@ from beamstep.results.training import Training
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Fit(Method[Model]):
+    def settle_weights(self, design: Design) -> Design:
+        """They multiply the log-likelihood, as in R."""
+        return design
+
     def _run(self, design: Design, execution: Execution) -> Model:
         schema = design.schema
         terms = sorted(set(range(len(schema.term_names))) - {*schema.forced, *schema.excluded})
@@ -64,6 +68,14 @@ def fit(
             - `family`: "gaussian" (the default), "binomial", "poisson", "negative_binomial",
               "multinomial" or "cox". It is not inferred from `y`.
             - `weights`: One a row, or a column's name. A row of weight 0 is as if deleted.
+            - `weight_type`: "frequency", "sampling", "precision" or "likelihood". By default
+              gaussian weights are precisions, and `fit` takes the others as "likelihood". A search
+              takes fractions as "sampling", and asks what whole numbers are.
+            - `clusters`: A label for each row, or a column's name. Rows that share one may be
+              dependent.
+            - `dispersion`: "auto" (the default) corrects scores for sampling weights, clusters and
+              clearly overdispersed counts. A number divides the log-likelihood in scores instead,
+              and multiplies variances. 1 is the plain likelihood.
             - `offset`: One a row, or a column's name. It is added to the linear predictor. Not for
               multinomial.
             - `force`, `exclude`: Exact names of the terms that are in every model, or in none.

@@ -24,7 +24,10 @@ _SHARED = """
     random_state: An integer, or a NumPy `Generator` or `RandomState`. By default a fresh seed,
         which the result records.
     strata: A label for each row. Each stratum gives its share of every draw.
-    clusters: A label for each row. Clusters are drawn whole.
+    weight_type: What `sample_weight` means: "frequency", "sampling", "precision" or "likelihood".
+        By default "precision" for gaussian, and otherwise "sampling".
+    dispersion: "auto" corrects scores for sampling weights, clusters and clearly overdispersed
+        counts. A number divides the log-likelihood in scores instead: 1 is the plain likelihood.
     block_length: Draw runs of this many consecutive rows.
     resamples: Your own draws, as zero-based row numbers of the data as given.
     Delta: How far a model's score may trail the best.
@@ -55,8 +58,9 @@ _SHARED = """
         use, capped by `OMP_NUM_THREADS`.
     progress: Whether to show a progress bar. By default a terminal or a notebook gets one once
         the run has lasted a second.
-    **options: What describes the data, as `fit` lists it: `family`, `weights`, `offset`, `force`,
-        `exclude`, `feature_groups`, the constraints, `missing` and `data`.
+    **options: What describes the data, as `fit` lists it: `family`, `weights`, `weight_type`,
+        `clusters`, `dispersion`, `offset`, `force`, `exclude`, `feature_groups`, the constraints,
+        `missing` and `data`.
 """
 _ENTRY = re.compile(r"^(    \**(\w+): .*(?:\n+        .*)*)", re.MULTILINE)
 _GLOSSARY = {name: entry for entry, name in _ENTRY.findall(_SHARED)}

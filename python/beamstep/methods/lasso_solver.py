@@ -126,12 +126,12 @@ def refit_supports(
 ) -> Floats:
     """Least squares on each row's support. One that would interpolate keeps its lasso fit."""
     held = lasso[:, 1:] != 0
-    fittable = np.flatnonzero(held.sum(axis=1) < design.n_rows - 1)
+    fittable = np.flatnonzero(held.sum(axis=1) < design.n_observations - 1)
     refits = lasso.copy()
     if len(columns) and len(fittable):
         x = design.x if len(columns) == design.x.shape[1] else design.x[:, columns]
         data = _core.Data(
-            family="gaussian", x=x, y=design.y, weights=design.weights, offset=design.offset
+            family="gaussian", x=x, **design.vectors(), **design.schema.weighting.core()
         )
         supports = [np.flatnonzero(row).tolist() for row in held[fittable]]
         used, fits = _core.refit_path(data, supports, control)

@@ -32,12 +32,12 @@ class Pooled(Method[PooledBeam]):
             check_integer(self.width, "width", 1),
             forward_size(schema, self.max_size),
         )
-        order = min(design.n_rows, len(schema.column_names))
+        order = min(design.n_observations, len(schema.column_names))
         with_ridge = self.max_size is None and order <= _LARGEST_RIDGE
         with execution.control("Pooled beam") as control:
             found = _core.pooled_beam(design.core(), width, last_size, with_ridge, control)
         settings = {"width": width, "max_size": None if with_ridge else last_size}
-        origin = Origin("Pooled beam", design.n_rows, design.n_dropped, settings)
+        origin = Origin("Pooled beam", design.n_observations, design.n_dropped, settings)
         paths = tuple(
             Path(
                 schema, origin, {"size": part["sizes"], "penalty": part["penalties"]}, *part["path"]

@@ -64,7 +64,6 @@ def select(
     resample_fraction: float | None = None,
     random_state: RandomState = None,
     strata: Any = None,
-    clusters: Any = None,
     block_length: int | None = None,
     resamples: Iterable[Any] | None = None,
     Delta: float = Select.Delta,

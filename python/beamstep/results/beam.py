@@ -18,6 +18,7 @@ from beamstep.results.base import (
     pd,
     table,
 )
+from beamstep.results.corrections import corrected_bic
 from beamstep.results.forest import Forest
 from beamstep.results.members import Members, coefficients_of
 from beamstep.results.path import Candidate, Origin, Path
@@ -96,7 +97,7 @@ class Beam(ModelSet):
         check_choice(combine, "combine", COMBINATIONS)
         forest, spans = self.forest, self._spans
         arrays, tuning = forest.arrays, {"size": np.arange(self.max_size + 1)}
-        scores = arrays["bic"] if combine == "bic" else np.zeros(len(forest))
+        scores = corrected_bic(self.schema, arrays) if combine == "bic" else np.zeros(len(forest))
         if combine != "best" and self.schema.constraints.has_limits:
             scores = np.where(self._averaged(), scores, np.finfo(float).max)  # for a weight of 0
         used = spans[:, :1] + [0, 1] if combine == "best" else spans

@@ -22,6 +22,7 @@ from beamstep.results.base import (
     pd,
     table,
 )
+from beamstep.results.corrections import effect_table
 from beamstep.results.inference import Chosen, Search
 from beamstep.results.members import coefficients_of, has_coefficients
 from beamstep.results.model import Model, variances
@@ -106,7 +107,7 @@ class Forest(Result, SearchPlots):
             step_counts=found["steps"],
             stop_reason=found["stop_reason"],
             n_rejected=found["rejected"],
-            n_rows=design.n_rows,
+            n_rows=design.n_observations,
             n_dropped=design.n_dropped,
             settings=settings,
             warnings=notes,
@@ -150,6 +151,11 @@ class Forest(Result, SearchPlots):
         `variables` has the forced terms, and `size` does not count them.
         """
         return self.describe(np.arange(len(self)))
+
+    @table
+    def design_effects(self) -> pd.Series:
+        """By candidate term, what the scores divide its evidence by. 1 is no correction."""
+        return effect_table(self.schema)
 
     @property
     def frontiers(self) -> tuple[pd.DataFrame, ...]:

@@ -24,6 +24,9 @@ def refit_in_statsmodels(
         raise ValueError(
             f"statsmodels has no weighted {family.name} model. Use model.coefficients()."
         )
+    weight_type = schema.weighting.weight_type
+    if weights is not None and weight_type == "sampling":
+        weights = weights / weights.mean()
     x = pd.DataFrame(rows.x, columns=names)
     if family.has_intercept:
         x.insert(0, INTERCEPT, 1.0, allow_duplicates=True)
@@ -36,12 +39,13 @@ def refit_in_statsmodels(
         fitted = sm.PHReg(y, x, status=rows.observed.event, offset=offset, ties="efron").fit()
     elif family.predictor_per_class:
         fitted = sm.MNLogit(y, x).fit(disp=False)
-    elif family.least_squares and offset is None:
+    elif family.least_squares and offset is None and weight_type != "frequency":
         fitted = (sm.OLS(y, x) if weights is None else sm.WLS(y, x, weights=weights)).fit()
     elif family.statsmodels is None:
         raise ValueError(f"statsmodels has no {family.name} model. Use model.coefficients().")
     else:
-        weighting = {"var_weights" if family.estimates_scale else "freq_weights": weights}
+        are_precisions = family.estimates_scale and weight_type != "frequency"
+        weighting = {"var_weights" if are_precisions else "freq_weights": weights}
         model = sm.GLM(y, x, family.statsmodels(sm.families, theta), offset, **weighting)
         fitted = model.fit(use_t=family.estimates_scale)
 

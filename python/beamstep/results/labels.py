@@ -11,6 +11,7 @@ from beamstep.results.base import (
     Integers,
     pd,
 )
+from beamstep.results.corrections import describe_weighting
 from beamstep.results.printing import counted, listed
 
 INTERCEPT = "(Intercept)"
@@ -80,7 +81,7 @@ def describe_data(schema: Schema, n_rows: int, n_dropped: int) -> tuple[str, ...
         schema.term_names, schema.column_names
     ).items():
         lines.append(f"Constraint {option}: {listed(entries)}.")
-    return tuple(lines)
+    return (*lines, *describe_weighting(schema))
 
 
 def describe_references(schema: Schema, columns: Integers) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from beamstep.inputs import Schema
 from beamstep.inputs.arguments import check_flag, check_number
 from beamstep.results import labels
 from beamstep.results.base import Floats, Integers, are_positions, forward, pd
+from beamstep.results.corrections import describe_errors
 from beamstep.results.inference import IGNORES_SELECTION, Chosen
 from beamstep.results.notes import SHRUNK, perfect_note
 from beamstep.results.prediction import Mixture, Predictor
@@ -164,7 +165,8 @@ class SingleModel(Predictor):
     def _freedom(self) -> float:
         """Of Student's t; infinite for the normal distribution."""
         fit = self._fit
-        return fit["observations"] - fit["rank"] if self.schema.traits.estimates_scale else np.inf
+        units = fit["observations"] if self.schema.traits.estimates_scale else np.inf
+        return max((fit.get("robust_units") or units) - fit["rank"], 1)
 
     def ratios(self, level: float = 0.95, *, ignore_selection: bool = False) -> pd.DataFrame:
         """Tabulate the odds, rate or hazard ratio for one unit of each column.
@@ -229,7 +231,7 @@ class Model(SingleModel):
 
     @property
     def n_rows(self) -> int:
-        """The rows used: those of positive weight."""
+        """The rows used: those of positive weight, or the sum of their frequencies."""
         return int(self.fit["observations"])
 
     @property
@@ -272,7 +274,11 @@ class Model(SingleModel):
             with np.errstate(over="ignore"):
                 frame[family.ratio] = np.exp(frame["estimate"])
         data = labels.describe_data(self.schema, self.n_rows, self.n_dropped)
-        lines = (*labels.describe_references(self.schema, self.fit["columns"]), frame.attrs["note"])
+        lines = (
+            *labels.describe_references(self.schema, self.fit["columns"]),
+            *describe_errors(self.schema, self.fit),
+            frame.attrs["note"],
+        )
         heading, more = "Coefficients, with 95% intervals", []
         if self.chosen and frame["lower"].isna().all():
             heading, frame = "Coefficients", frame.drop(columns=["lower", "upper", "p_value"])

@@ -41,6 +41,7 @@ class MultiPathResult(Predictor, SearchPlots):
 
     plot_stability = Plot()
     schema = forward("stability.schema")
+    design_effects = forward("forest.design_effects")
     mixture = forward("plausible_models.mixture")
     details = forward("plausible_models.details")
     judged = forward("plausible_models.judged")

@@ -75,7 +75,9 @@ class PooledBeam(Result):
             held_out = held_out.take_rows(held_out.weights > 0)
         with Execution(progress=False).control("Validation") as control:
             residuals = self.residuals(held_out, control)
-        return self.pool(residuals, held_out.n_rows, counted(held_out.n_rows, "validation row"))
+        return self.pool(
+            residuals, held_out.n_observations, counted(held_out.n_observations, "validation row")
+        )
 
     def residuals(self, held_out: Design, control: _core.Control) -> Floats:
         """R, with a column for each candidate: |R w|^2 is the RSS of the mixture with weights w."""

@@ -84,7 +84,7 @@ class Stability(Result):
             deepest=deepest,
             reasons=reasons,
             n_perfect=sum(perfect),
-            n_rows=design.n_rows,
+            n_rows=design.n_observations,
             n_dropped=design.n_dropped,
             settings=settings | draws.settings(),
             warnings=tuple(notes),

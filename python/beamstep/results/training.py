@@ -116,6 +116,7 @@ class Training(Frozen):
             family=schema.family,
             **rows,
             summary=self.summary,
+            **schema.weighting.core(),
             term_of_column=renumbered,
             forced=np.searchsorted(kept, schema.forced).tolist(),
         )

@@ -35,12 +35,14 @@ class CrossValidation(Method[Candidate | PooledModel | CrossValidated]):
         check_flag(self.one_standard_error, "one_standard_error")
         if self.one_standard_error and self.method.yields is not Path:
             raise ValueError("This method chooses no size. Leave one_standard_error out.")
-        for name in ("clusters", "block_length"):
-            if self.method.by_row().get(name) is not None and are_random(self.folds):
-                raise ValueError(
-                    f"{name} says that rows are related, and random folds would train and test on "
-                    "related rows. Give folds a label for each row that keeps them together."
-                )
+        if self.method.by_row().get("block_length") is not None and are_random(self.folds):
+            raise ValueError(
+                "block_length says that rows are related, and random folds would train and test on "
+                "related rows. Give folds a label for each row that keeps them together."
+            )
+
+    def settle_weights(self, design: Design) -> Design:
+        return self.method.settle_weights(design)
 
     def check_data_options(self, options: DataOptions) -> None:
         self.method.check_data_options(options)
@@ -48,18 +50,18 @@ class CrossValidation(Method[Candidate | PooledModel | CrossValidated]):
     def _run(
         self, design: Design, execution: Execution
     ) -> Candidate | PooledModel | CrossValidated:
-        splits = fold_splits(design, self.folds, seed_from(self.random_state))
-        check_classes(design, splits)
+        dealt, splits = fold_splits(design, self.folds, seed_from(self.random_state))
+        check_classes(dealt, splits)
         result, source = self.method.run(design, execution), f"{len(splits)} folds"
-        candidates, shared = self.method.candidates(result), (design, self.method.matching(result))
+        candidates, shared = self.method.candidates(result), (dealt, self.method.matching(result))
         by_fold = list(execution.map(_judge_fold, shared, splits, "Folds"))
 
         if isinstance(candidates, PooledBeam):
             # A splitter may hold a row out many times, which gives no more evidence.
-            n_rows = len(np.unique(np.concatenate([held_out for _, held_out in splits])))
+            n_rows = dealt.count(np.unique(np.concatenate([held_out for _, held_out in splits])))
             beam = replace(candidates, paths=tuple(map(self._with_seed, candidates.paths)))
             return beam.pool(np.vstack(by_fold), n_rows, source)
-        errors, spread = _mean_over_folds(np.array(by_fold), design, splits)
+        errors, spread = _mean_over_folds(np.array(by_fold), dealt, splits)
         if isinstance(candidates, Path):
             path = self._with_seed(candidates)
             return path.choose(errors, spread, self.one_standard_error, source)
@@ -96,7 +98,7 @@ def cross_validate(
     Args:
         method: Any search or fit but `stability`, such as `beam_search` or `multipath_aic`.
         folds: How many random folds (10, or the rows if fewer), which share out the classes and
-            Cox's events evenly. Or each row's fold label, to keep related rows together.
+            Cox's events evenly, or else keep `clusters` whole. Or each row's fold label.
         combine: For a method that returns a `Beam`: "average" (the default), "best" or "bic".
         random_state: Seeds the folds, and the method if it draws at random.
         **options: The method's own arguments.

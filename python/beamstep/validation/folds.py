@@ -1,7 +1,7 @@
 """Dealing rows into folds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -13,6 +13,7 @@ from beamstep.results.base import Integers
 
 Split: TypeAlias = tuple[Integers, Integers]  # training rows, held-out rows
 _DEFAULT_FOLDS = 10
+_FEW_INDIVIDUALS = 1_000_000  # are dealt one by one, just as their expanded rows would be
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,33 +37,67 @@ def are_random(folds: Any) -> bool:
     return not isinstance(folds, Splits) and np.ndim(folds) == 0
 
 
-def fold_splits(design: Design, folds: Any, seed: int) -> list[Split]:
-    """The splits for a number of folds (None for the default), or for a label on each row."""
+def fold_splits(design: Design, folds: Any, seed: int) -> tuple[Design, list[Split]]:
+    """The splits for a number of folds (None for the default), or for a label on each row.
+
+    They number the rows of the design that comes with them, in which a row of a frequency table
+    may be cut into a piece for each fold.
+    """
     if isinstance(folds, Splits):
-        return folds.of(design)
-    rows = design.n_rows
+        return design, folds.of(design)
+    fold_of_row: Integers
     if are_random(folds):
-        if isinstance(folds, Integral) and int(folds) > rows:
-            raise ValueError(f"folds is {folds}, but there are only {rows} rows.")
-        count = min(_DEFAULT_FOLDS, rows) if folds is None else check_integer(folds, "folds", 2)
-        order = np.random.default_rng(seed).permutation(rows)
-        strata = design.y if design.schema.classes else design.event
-        if strata is not None:
-            order = order[np.argsort(strata[order], kind="stable")]
-        fold_of_row = np.empty(rows, dtype=np.intp)
-        fold_of_row[order] = np.arange(rows) % count
-        if design.schema.classes:
-            # A class's only row must train every fold, so none holds it out.
-            sizes = np.bincount(codes := design.y.astype(np.intp))
-            if np.count_nonzero(sizes > 1) > 1:
-                fold_of_row[sizes[codes] == 1] = -1
+        clusters = design.schema.weighting.n_clusters
+        units, name = (clusters, "clusters") if clusters else (design.n_observations, "rows")
+        if isinstance(folds, Integral) and int(folds) > units:
+            raise ValueError(f"folds is {folds}, but there are only {units} {name}.")
+        count = min(_DEFAULT_FOLDS, units) if folds is None else check_integer(folds, "folds", 2)
+        random = np.random.default_rng(seed)
+        if design.clusters is not None:
+            numbers = np.unique(design.clusters, return_inverse=True)[1]
+            fold_of_row = (random.permutation(clusters) % count)[numbers]
+        elif units > design.n_rows:
+            design, fold_of_row = _deal_individuals(design, count, random)
+        else:
+            fold_of_row = _deal(design, np.arange(units), count, random)
     else:
         labels, fold_of_row = np.unique(design.align(folds, "folds"), return_inverse=True)
         count = len(labels)
         if count < 2:
             raise ValueError("folds gives every row the same label. It needs at least two.")
     masks = (fold_of_row == fold for fold in range(count))
-    return [(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in masks if mask.any()]
+    return design, [(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in masks if mask.any()]
+
+
+def _deal(design: Design, rows: Integers, count: int, random: np.random.Generator) -> Integers:
+    """A fold, or -1 for none, for each of `rows`. Classes and events are shared out evenly."""
+    order = random.permutation(len(rows))
+    strata = design.y if design.schema.classes else design.event
+    if strata is not None:
+        order = order[np.argsort(strata[rows[order]], kind="stable")]
+    folds = np.empty(len(rows), dtype=np.intp)
+    folds[order] = np.arange(len(rows)) % count
+    if design.schema.classes:
+        # A class's only row must train every fold, so none holds it out.
+        sizes = np.bincount(codes := design.y[rows].astype(np.intp))
+        if np.count_nonzero(sizes > 1) > 1:
+            folds[sizes[codes] == 1] = -1
+    return folds
+
+
+def _deal_individuals(
+    design: Design, count: int, random: np.random.Generator
+) -> tuple[Design, Integers]:
+    """Cut each row of a frequency table into its individuals of each fold, and give their folds."""
+    frequencies = design.row_weights.astype(np.int64)
+    shares = np.zeros((design.n_rows, count + 1), np.int64)  # the last column is for no fold
+    if design.n_observations <= _FEW_INDIVIDUALS:
+        each = np.repeat(np.arange(design.n_rows), frequencies)
+        np.add.at(shares, (each, _deal(design, each, count, random)), 1)
+    else:
+        shares[:, :count] = random.multinomial(frequencies, np.full(count, 1 / count))
+    rows, folds = shares.nonzero()
+    return replace(design.take_rows(rows), weights=shares[rows, folds].astype(float)), folds
 
 
 def check_classes(design: Design, splits: Sequence[Split]) -> None:

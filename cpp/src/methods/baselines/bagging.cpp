@@ -4,8 +4,7 @@
 #include "beamstep/baselines.hpp"
 #include "methods/baselines/nested_fit.hpp"
 #include "methods/baselines/size_path.hpp"
-#include "resampling/resampler.hpp"
-#include "search/frontier/frontier.hpp"
+#include "search/frontier/draws.hpp"
 
 namespace beamstep {
 
@@ -46,7 +45,7 @@ std::vector<Coefficients> bagged_stepwise(const Data& data, const BaggingOptions
           "bagging averages a model of every size from every draw, so it can't honour the signs of "
           "forced terms");
   std::vector<CoefficientSum> sums = sums_by_size(Sample(problem), options.max_size, monitor);
-  const Resampler resampler(options.draws, data.x.rows, &problem.rows());
+  const Resampler resampler = resampler_of(problem, options.draws);
   const auto rows = static_cast<Index>(problem.rows().size());
   const int draws = draw_count(options.draws);
 
@@ -65,7 +64,7 @@ std::vector<Coefficients> bagged_stepwise(const Data& data, const BaggingOptions
     std::vector<std::vector<Coefficients>> paths(std::min<Index>(fits_per_round, draws - first));
     monitor.parallel_for(count_of(paths), workers, [&](Index item, int worker) {
       each.check();
-      std::vector<int> counts;
+      std::vector<Index> counts;
       resampler.count(static_cast<int>(first + item), 0, rows, counts);
       const Sample draw(problem, counts);
       paths[item] = stepwise_path(*searches[worker], draw, each);

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "methods/design_effects.hpp"
 #include "methods/path_search.hpp"
 #include "methods/select/groups.hpp"
 #include "search/exact/search.hpp"
@@ -162,12 +163,13 @@ GoodModels good_models_of(const Problem& problem, const SelectOptions& options,
 
 GoodModels good_models(const Data& data, const SelectOptions& options, const Control& control) {
   const detail::Monitor monitor(control);
-  return detail::good_models_of(detail::Problem(data, monitor), options, monitor);
+  return detail::good_models_of(detail::ScoredProblem(data, monitor, options.draws.clusters),
+                                options, monitor);
 }
 
 SelectResult select(const Data& data, const SelectOptions& options, const Control& control) {
   const detail::Monitor monitor(control);
-  const detail::Problem problem(data, monitor);
+  const detail::ScoredProblem problem(data, monitor, options.draws.clusters);
   GoodModels found = detail::good_models_of(problem, options, monitor.part(0.5));
   SelectResult result{
       detail::filter_by_draws(problem, std::move(found.forest), options, monitor.part(0.5)),

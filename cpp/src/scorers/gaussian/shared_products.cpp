@@ -11,7 +11,7 @@ namespace {
 
 // A pattern has two bits a draw. The few counts above 3 leave a remainder for that draw alone.
 constexpr int pattern_bits = 2;
-constexpr int largest_shared_count = 3;
+constexpr Index largest_shared_count = 3;
 
 }  // namespace
 
@@ -32,13 +32,13 @@ bool prefers_rows(const Problem& problem, int together) {
 }
 
 std::vector<Matrix> shared_products(const Problem& problem,
-                                    const std::vector<std::vector<int>>& counts,
+                                    const std::vector<std::vector<Index>>& counts,
                                     const Monitor& monitor) {
   const int draws = count_of(counts);
   const std::vector<Index>& rows = problem.rows();
   std::vector<std::uint16_t> patterns(rows.size());
   for (int draw = 0; draw < draws; ++draw) {
-    const int* own = counts[draw].data();
+    const Index* own = counts[draw].data();
     for (std::size_t i = 0; i < rows.size(); ++i) {
       patterns[i] += std::min(own[i], largest_shared_count) << (pattern_bits * draw);
     }
@@ -50,7 +50,7 @@ std::vector<Matrix> shared_products(const Problem& problem,
   std::vector<Matrix> totals(draws);
   for (int draw = 0; draw < draws; ++draw) {
     std::vector<Index> frequent;
-    std::vector<int> remainders;
+    std::vector<Index> remainders;
     for (std::size_t i = 0; i < rows.size(); ++i) {
       if (counts[draw][i] <= largest_shared_count) continue;
       frequent.push_back(rows[i]);
@@ -65,7 +65,8 @@ std::vector<Matrix> shared_products(const Problem& problem,
     cross_products(Sample(problem, std::move(rows_of[pattern]), {}), all, monitor, products);
     const double* values = products.column();
     for (int draw = 0; draw < draws; ++draw) {
-      const double times = (pattern >> (pattern_bits * draw)) & largest_shared_count;
+      const auto times =
+          static_cast<double>((pattern >> (pattern_bits * draw)) & largest_shared_count);
       double* total = totals[draw].column();
       if (times > 0) combine(total, {&values, 1}, &times, products.stride() * count_of(all), total);
     }

@@ -18,7 +18,7 @@ bool prefers_rows(const Problem& problem, int together);
 
 /// What Gram would compute for each draw, given its counts.
 std::vector<Matrix> shared_products(const Problem& problem,
-                                    const std::vector<std::vector<int>>& counts,
+                                    const std::vector<std::vector<Index>>& counts,
                                     const Monitor& monitor);
 
 }  // namespace beamstep::detail

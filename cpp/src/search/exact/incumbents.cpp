@@ -17,7 +17,8 @@ Incumbents::Incumbents(const Goal& goal, const Penalty& penalty, Monitor monitor
 }
 
 Incumbents::Entry Incumbents::scored(std::vector<int> terms, const Fit& fit) const {
-  const double score = fit.minus_two_log_likelihood + penalty(count_of(terms), fit.rank);
+  const double score = fit.minus_two_log_likelihood + penalty(count_of(terms), fit.rank) +
+                       effects().surcharge(terms);
   return {score, std::move(terms), fit};
 }
 
@@ -25,7 +26,7 @@ Model Incumbents::describe(const Entry& entry) const {
   Model model;
   model.terms = entry.terms;
   model.deviance = entry.fit.deviance;
-  model.score = entry.score;
+  model.score = entry.score / effects().unit();
   model.perfect = entry.fit.perfect;
   model.unbounded = entry.fit.unbounded;
   sizes_[0].penalty.describe(entry.fit.rank, entry.fit.minus_two_log_likelihood, model);
@@ -49,7 +50,7 @@ void Incumbents::offer(const std::vector<int>& terms, const Fit& fit) {
   if (count_of(kept.best) == goal_.n_best) lower_cutoff(size, kept.best.rbegin()->score);
   if (score < best_score_) {
     best_score_ = score;
-    lower_all_cutoffs(score + goal_.Delta);
+    lower_all_cutoffs(score + goal_.Delta * effects().unit());
   }
   if (goal_.max_models < unlimited) {
     lowest_scores_.push(score);
@@ -124,7 +125,7 @@ std::vector<Incumbents::Entry> Incumbents::ranked() const {
 
 void Limits::update(int size, int surplus) {
   Size& known = sizes_[size];
-  const double cutoff = incumbents_.cutoff(size);
+  const double cutoff = incumbents_.cutoff(size) - surcharge_;
   if (cutoff != known.cutoff) known.by_surplus.clear();
   known.cutoff = cutoff;
   for (int next = count_of(known.by_surplus); next <= surplus; ++next) {

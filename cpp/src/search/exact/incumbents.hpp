@@ -47,6 +47,8 @@ class Incumbents {
   const Goal& goal() const { return goal_; }
   /// Infinite where a model of this size and rank has no score.
   double penalty(int size, int rank) const { return sizes_[size].penalty(rank); }
+  /// The design effects, which are the same at every size.
+  const Penalty& effects() const { return sizes_[0].penalty; }
   Entry scored(std::vector<int> terms, const Fit& fit) const;
   Model describe(const Entry& entry) const;
 
@@ -99,11 +101,15 @@ class Limits {
         loss_at_(std::move(loss_at)),
         sizes_(incumbents.goal().max_size + 1) {}
 
+  /// From now on, the limits are for models that pay at least this surcharge.
+  void assume(double surcharge) { surcharge_ = surcharge; }
+
   /// No model of this size, and at least this rank, is wanted if its loss is higher.
   double operator()(int size, int rank) {
     Size& known = sizes_[size];
     const int surplus = rank - size - starting_rank_;
-    if (known.cutoff != incumbents_.cutoff(size) || surplus >= count_of(known.by_surplus)) {
+    if (known.cutoff != incumbents_.cutoff(size) - surcharge_ ||
+        surplus >= count_of(known.by_surplus)) {
       update(size, surplus);
     }
     return known.by_surplus[surplus];
@@ -119,6 +125,7 @@ class Limits {
 
   const Incumbents& incumbents_;
   int starting_rank_;
+  double surcharge_ = 0;
   std::function<double(double)> loss_at_;
   std::vector<Size> sizes_;
 };

@@ -46,6 +46,8 @@ class Relaxation {
   /// All that this thread has done.
   double work() const { return work_; }
 
+  Limits& limits() { return limits_; }
+
  protected:
   /// `loss_at` is that of Limits.
   Relaxation(const ColumnSpace& space, Incumbents& incumbents, Monitor monitor,

@@ -61,10 +61,8 @@ class Solver {
       : working_(working),
         monitor_(monitor),
         fitter_(sample, working),
-        incumbents_(
-            within_reach(goal),
-            {goal.scoring, fitter_.dimensions(), count_of(fitter_.space().terms().candidates())},
-            monitor) {
+        incumbents_(within_reach(goal), {goal.scoring, fitter_.dimensions(), sample.problem()},
+                    monitor) {
     searches_.reserve(working.threads());
     add_thread();
     if (incumbents_.penalty(0, fitter_.space().starting_rank()) == infinity) {
@@ -90,7 +88,7 @@ class Solver {
   double score_bound() {
     double bound = infinity;
     for (TreeSearch<Bounding>& search : searches_) bound = std::min(bound, search.least_score());
-    return std::min(bound, incumbents_.best_score());
+    return std::min(bound, incumbents_.best_score()) / incumbents_.effects().unit();
   }
 
   Forest forest() {

@@ -96,6 +96,7 @@ class alignas(64) TreeSearch {
   void step() {
     Node& node = stack_[depth_ - 1];
     resume(node);
+    relaxation_.limits().assume(incumbents_.effects().surcharge(node.fixed));
     if (!obey_rules(node) || !relaxation_.narrow(node) || !trim_ties(node) ||
         relaxation_.offer_all(node)) {
       finished_share_ += node.share;
@@ -105,6 +106,7 @@ class alignas(64) TreeSearch {
     } else {
       branch(node);
     }
+    relaxation_.limits().assume(0);
   }
 
   // Drops the terms that can no longer join. Returns whether the node may hold a model.
@@ -138,6 +140,7 @@ class alignas(64) TreeSearch {
   // whether any size is left.
   bool trim_ties(Node& node) {
     if (!Bounding::may_fit_perfectly(node) || incumbents_.goal().n_best == unlimited) return true;
+    if (incumbents_.effects().has_surcharges()) return true;  // then they do not tie
     std::vector<int> lowest;
     for (const Subsets::Column& column : node.free) lowest.push_back(column.term);
     std::sort(lowest.begin(), lowest.end());

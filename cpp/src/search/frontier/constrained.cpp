@@ -133,7 +133,10 @@ Child FrontierSearch::score_leap(int worker, int parent, Span<int> added, double
   const Penalty& penalty = penalties_[tree_.nodes[parent].size + added.size()];
   std::vector<int>& columns = workspaces_[worker].columns;
   list_columns(added, columns);
-  Child child = scorer_->leap(worker, {parent, {}, penalty, ceiling, 0, false}, columns);
+  const double surcharge = penalty.surcharge(tree_.terms_of(parent)) + penalty.surcharge(added);
+  Child child =
+      scorer_->leap(worker, {parent, {}, penalty, ceiling - surcharge, 0, false}, columns);
+  child.score += surcharge;
   if (child.verdict == Verdict::scored && child.score > ceiling) child.verdict = Verdict::bounded;
   judge(worker, parent, added, child);
   return child;

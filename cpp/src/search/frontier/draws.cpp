@@ -28,12 +28,17 @@ MatrixView copy_by_rows(const MatrixView& x, Matrix& storage, const Monitor& mon
 
 }  // namespace
 
+Resampler resampler_of(const Problem& problem, const DrawOptions& draws) {
+  return {draws, problem.data().x.rows, &problem.rows(), problem.response().frequencies,
+          problem.clusters()};
+}
+
 void for_each_draw(const Problem& problem, const KeepRule& rule, const Scoring& scoring,
                    const DrawOptions& draws, int first, int last, const Monitor& monitor,
                    const std::function<void(int, FrontierSearch&, const Sample&)>& use) {
   const Data& data = problem.data();
   require(!data.summary, "draws need the rows; for summaries, use search_summaries");
-  const Resampler resampler(draws, data.x.rows, &problem.rows());
+  const Resampler resampler = resampler_of(problem, draws);
   require(first >= 0 && first <= last && last <= draw_count(draws), "draws ", first, " to ", last,
           " are out of range");
   const auto rows = static_cast<Index>(problem.rows().size());
@@ -46,8 +51,8 @@ void for_each_draw(const Problem& problem, const KeepRule& rule, const Scoring& 
       Matrix storage;
       Data by_rows = data;
       by_rows.x = copy_by_rows(data.x, storage, monitor);
-      return for_each_draw(Problem(by_rows, monitor), rule, scoring, draws, first, last, monitor,
-                           use);
+      return for_each_draw(Problem(by_rows, problem, monitor), rule, scoring, draws, first, last,
+                           monitor, use);
     }
     together = 1;
   }
@@ -61,7 +66,7 @@ void for_each_draw(const Problem& problem, const KeepRule& rule, const Scoring& 
 
   struct Worker {
     std::optional<FrontierSearch> search;
-    std::vector<std::vector<int>> counts;
+    std::vector<std::vector<Index>> counts;
   };
   std::vector<Worker> states(workers);
   const Monitor each = monitor.part(1.0 / std::max(1, last - first), workers);

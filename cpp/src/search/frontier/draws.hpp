@@ -8,6 +8,9 @@
 
 namespace beamstep::detail {
 
+/// Draws the problem's individuals or clusters.
+Resampler resampler_of(const Problem& problem, const DrawOptions& draws);
+
 /// Calls use(draw, search, sample) for first <= draw < last, from several threads, with a search
 /// that is ready to run.
 void for_each_draw(const Problem& problem, const KeepRule& rule, const Scoring& scoring,

@@ -44,6 +44,8 @@ FrontierSearch::FrontierSearch(const Problem& problem, const KeepRule& rule, con
       scorer_(std::move(scorer)),
       workspaces_(monitor.threads()) {
   check_scoring(scoring);
+  rule_.delta *= problem.effects().common;
+  if (rule_.eps) *rule_.eps *= problem.effects().common;
   // With one survivor a step, only a parent's best child can matter.
   if (rule_.width == 1 && !rule_.eps) rule_.delta = 0;
   for (const int leader : problem.constraints().leaders()) {
@@ -75,7 +77,7 @@ void FrontierSearch::start(const Sample& sample) {
   const int terms = count_of(problem_.terms().candidates());
   const Plan plan{std::min(rule_.steps, terms), rule_.width ? *rule_.width : infinity,
                   rule_.keeps_counts};
-  penalty_ = Penalty(scoring_, scorer_->begin(sample, plan), terms);
+  penalty_ = Penalty(scoring_, scorer_->begin(sample, plan), problem_);
   const Child root = scorer_->start(penalty_);
   if (root.verdict != Verdict::scored) {
     throw StartFailure(
@@ -183,7 +185,7 @@ void FrontierSearch::extend(int worker, int parent, const Penalty& penalty,
   const auto ceiling = [&] { return std::min(improved, pool_.cut() + penalty.tie(pool_.cut())); };
   Request request{parent, workspace.blocked, penalty, 0, 0, rule_.keeps_counts};
   request.window = rule_.delta + 2 * penalty.tie(tree_.nodes[parent].score);
-  request.scores_are_final = !problem_.constraints().has_signs();
+  request.scores_are_final = !problem_.constraints().has_signs() && !penalty.has_surcharges();
   if (rule_.eps && !workspace.leaders.empty()) {
     request.ceiling = improved;  // leaps are measured against the best child, even one that is cut
   } else {
@@ -192,7 +194,7 @@ void FrontierSearch::extend(int worker, int parent, const Penalty& penalty,
   }
   std::vector<Child>& children = workspace.children;
   children.clear();
-  scorer_->propose(worker, tree_, request, monitor, children);
+  propose(worker, request, monitor);
   if (children.empty() && tree_.nodes[parent].perfect) extend_perfect(worker, request);
   if (children.empty() && workspace.leaders.empty()) return;
   if (!request.scores_are_final && !tree_.nodes[parent].perfect) judge_scored(worker, request);
@@ -219,6 +221,28 @@ void FrontierSearch::extend(int worker, int parent, const Penalty& penalty,
   }
   monitor_.require_memory(bytes_for(0, 0, static_cast<double>(pool_.size() + waiting_.size())),
                           narrower_search);
+}
+
+// Scorers know nothing of surcharges, which come off their ceilings and go onto their scores.
+void FrontierSearch::propose(int worker, Request request, const Monitor& monitor) {
+  std::vector<Child>& children = workspaces_[worker].children;
+  const double inherited = penalty_.surcharge(tree_.terms_of(request.parent));
+  request.ceiling -= inherited;
+  scorer_->propose(worker, tree_, request, monitor, children);
+  if (!penalty_.has_surcharges()) return;
+  for (Child& child : children) {
+    const double own = penalty_.surcharge({&child.term, 1});
+    child.score += inherited + own;
+    child.guess += own;
+  }
+}
+
+void FrontierSearch::resolve(int worker, Request request, Child& child) {
+  const double surcharge =
+      penalty_.surcharge(tree_.terms_of(request.parent)) + penalty_.surcharge({&child.term, 1});
+  request.ceiling -= surcharge;
+  scorer_->resolve(worker, tree_, request, child);
+  child.score += surcharge;
 }
 
 // Fits, most promising first, the bounded children that could survive. Each fit can only lower
@@ -250,7 +274,7 @@ double FrontierSearch::resolve_bounded(int worker, Request request, double best)
     }
     if (child->verdict == Verdict::bounded && child->score <= request.ceiling) {
       monitor_.check();
-      scorer_->resolve(worker, tree_, request, *child);
+      resolve(worker, request, *child);
       if (!request.scores_are_final && child->score <= request.ceiling) {
         judge(worker, request.parent, {&child->term, 1}, *child);
       }
@@ -280,7 +304,7 @@ void FrontierSearch::extend_perfect(int worker, const Request& request) {
     monitor_.check();
     Child& child = workspaces_[worker].children.emplace_back();
     child.term = term;
-    scorer_->resolve(worker, tree_, unlimited, child);
+    resolve(worker, unlimited, child);
     judge(worker, request.parent, {&term, 1}, child);
     tied += child.verdict == Verdict::scored && child.rank == least_rank ? 1 : 0;
   }
@@ -337,13 +361,14 @@ void FrontierSearch::keep(int size, Span<const Pool::Entry*> survivors) {
 Forest FrontierSearch::forest(bool with_coefficients) {
   require_models();
   Forest forest = outline_;
+  forest.design_effects = problem_.effects();
   forest.models.resize(tree_.nodes.size() - tree_.first_model);
   for (int position = tree_.first_model; position < count_of(tree_.nodes); ++position) {
     const Node& node = tree_.nodes[position];
     Model& model = forest.models[position - tree_.first_model];
     append(model.terms, tree_.terms_of(position));
     model.parent = std::max(node.parent - tree_.first_model, -1);
-    model.score = node.score;
+    model.score = node.score / penalty_.unit();
     model.perfect = node.perfect;
     model.unbounded = node.unbounded;
     penalty_.describe(node.rank, scorer_->describe(node, model), model);

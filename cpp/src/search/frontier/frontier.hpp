@@ -74,6 +74,8 @@ class FrontierSearch {
   Span<const Pool::Entry*> rank_children(int size, double cost);
   void extend(int worker, int parent, const Penalty& penalty, const Monitor& monitor);
   void block_terms(int parent, Workspace& workspace) const;
+  void propose(int worker, Request request, const Monitor& monitor);
+  void resolve(int worker, Request request, Child& child);
   double resolve_bounded(int worker, Request request, double best);
   void extend_perfect(int worker, const Request& request);
   std::vector<float> break_tie(Span<const Pool::Entry*> tied, Index position);

@@ -39,8 +39,7 @@ void Neighbours::visit(const std::vector<std::vector<int>>& sets,
   const std::vector<std::vector<int>> paths = paths_to(sets, problem_.terms().count());
   int steps = 0;
   for (const std::vector<int>& path : paths) steps = std::max(steps, count_of(path) + 1);
-  penalty_ = Penalty(scoring_, scorer_->begin(sample_, {steps, infinity}),
-                     count_of(problem_.terms().candidates()));
+  penalty_ = Penalty(scoring_, scorer_->begin(sample_, {steps, infinity}), problem_);
   tree_ = {{Node{scorer_->start(penalty_)}}, {}};
 
   for (std::vector<Prefix> level{{0, paths}}; !level.empty();) {
@@ -75,6 +74,11 @@ void Neighbours::visit(const std::vector<std::vector<int>>& sets,
 void Neighbours::extend(int worker, Prefix& prefix, double ceiling, const Monitor& monitor) {
   const Node& node = tree_.nodes[prefix.node];
   const Span<int> held = tree_.terms_of(prefix.node);
+  // The tree's scores lack the surcharges, which are added as a model is reported.
+  ceiling = ceiling * penalty_.unit() - penalty_.surcharge(held);
+  const auto is_wanted = [&](const Child& child) {
+    return child.score + penalty_.surcharge({&child.term, 1}) <= ceiling;
+  };
   const std::vector<int>& candidates = problem_.terms().candidates();
   const bool is_set = count_of(prefix.paths[0]) == node.size;
   const Penalty penalty = penalty_.for_size(node.size + 1);
@@ -100,11 +104,11 @@ void Neighbours::extend(int worker, Prefix& prefix, double ceiling, const Monito
     child.verdict = Verdict::bounded;
   }
   for (Child& child : children) {
-    if (child.verdict == Verdict::bounded && child.score <= ceiling) {
+    if (child.verdict == Verdict::bounded && is_wanted(child)) {
       monitor.check();
       scorer_->resolve(worker, tree_, request, child);
     }
-    if (child.score <= ceiling) report(worker, with_term(held, child.term), child, prefix, monitor);
+    if (is_wanted(child)) report(worker, with_term(held, child.term), child, prefix, monitor);
   }
   if (node.size == 0 && is_set && node.score <= ceiling) report(worker, {}, node, prefix, monitor);
 
@@ -116,7 +120,7 @@ void Neighbours::extend(int worker, Prefix& prefix, double ceiling, const Monito
     child.term = term;
     if (child.verdict != Verdict::scored || child.rank <= node.rank) continue;
     prefix.longer.emplace_back(child, prefix.paths.part(first, last - first));
-    if (count_of(prefix.paths[first]) == node.size + 1 && child.score <= ceiling) {
+    if (count_of(prefix.paths[first]) == node.size + 1 && is_wanted(child)) {
       report(worker, with_term(held, term), child, prefix, monitor);
     }
   }
@@ -132,7 +136,7 @@ void Neighbours::report(int worker, std::vector<int> terms, const Child& child, 
     return;
   }
   Model model;
-  model.score = child.score;
+  model.score = (child.score + penalty_.surcharge(terms)) / penalty_.unit();
   model.perfect = child.perfect;
   model.unbounded = child.unbounded;
   penalty_.describe(child.rank, scorer_->describe(Node{child}, model), model);
