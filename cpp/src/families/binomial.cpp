@@ -9,12 +9,6 @@
 namespace beamstep::detail {
 namespace {
 
-// An upper bound on ((1 + u) log(1 + u) - u) / u^2, for u >= -1.
-BEAMSTEP_INLINE Packet divergence_factor(Packet u) {
-  const Packet capped = min(u, 0.5);
-  return multiply_add(multiply_add(capped, 1.0 / 3, -1.0 / 6), capped, 0.5);
-}
-
 class Binomial final : public Likelihood, DualBound {
  public:
   explicit Binomial(const Rows& rows) : Likelihood(rows, rows.size()), signs_(rows_, 1) {

@@ -140,6 +140,51 @@ class Cox final : public Likelihood, DualBound {
     }
   }
 
+  // In a risk set, u is a row's change less the set's mean change. For u >= -fall,
+  // h(u) <= u^2 / 2 - u^3 / 6 + (1/12 + fall / 20 + fall^2 / 5) u^4, so four moments bound the gap.
+  double gain(const Evaluation& at, const Matrix& change, double decrement) const override {
+    const Range range = range_of(change.column(), length());
+    if (range.highest - range.lowest < slight_fall) return DualBound::gain(at, change, decrement);
+    const double* risk = at.extra.column(risk_column);
+    const double* decay = at.extra.column(decay_column);
+    const double* reciprocal = at.extra.column(reciprocal_column);
+    const double* changes = change.column();
+    Eigen::Array4d running = Eigen::Array4d::Zero();
+    Eigen::Array4d before_ties = running;
+    double lowest = infinity;
+    double fall = 0;
+    double cubic = 0;
+    double quartic = 0;
+    Index row = 0;
+    const auto advance_to = [&](Index end) {
+      for (; row < end; ++row) {
+        const double d = changes[row];
+        const double square = d * d;
+        lowest = std::min(lowest, d);
+        running = running * decay[row] +
+                  Eigen::Array4d(d, square, square * d, square * square) * risk[row];
+      }
+    };
+    for (int e = 0; e < count_of(events_); ++e) {
+      const Event& event = events_[e];
+      if (row < event.after) {
+        advance_to(event.before);
+        before_ties = running * decay[event.before];
+        advance_to(event.after);
+      }
+      const Eigen::Array4d raw =
+          (before_ties * event.gone + running * (1 - event.gone)) * reciprocal[e];
+      const double mean = raw[0];
+      const double square = mean * mean;
+      fall = std::max(fall, mean - lowest);
+      cubic += mean_weights_(e) *
+               ((raw[1] - square) / 2 - (raw[2] - mean * (3 * raw[1] - 2 * square)) * (1.0 / 6));
+      quartic +=
+          mean_weights_(e) * (raw[3] - 4 * mean * raw[2] + square * (6 * raw[1] - 3 * square));
+    }
+    return fall <= 1 ? cubic + (1.0 / 12 + fall / 20 + fall * fall / 5) * quartic : infinity;
+  }
+
   bool separates(const Matrix& linear) const override {
     double top = -infinity;
     Index row = 0;

@@ -82,6 +82,31 @@ class Multinomial final : public Likelihood, DualBound {
     evaluation.loss = sum(loss);
   }
 
+  // A class's probability moves by the share u that is its predictor's change less their mean.
+  double gain(const Evaluation& at, const Matrix& change, double /*decrement*/) const override {
+    Packet gap = 0.0;
+    Packet lowest = 0.0;
+    for (Index i = 0; i < length(); i += lanes) {
+      Packet mean = 0.0;
+      Packet reference = 1.0;
+      for (int k = 0; k < predictors(); ++k) {
+        mean = multiply_add(load(at.extra.column(k) + i), load(change.column(k) + i), mean);
+        reference = reference - load(at.extra.column(k) + i);
+      }
+      Packet own = 0.0;
+      const auto add_class = [&](Packet probability, Packet u) {
+        lowest = min(lowest, u);
+        own = multiply_add(probability * u * u, divergence_factor(u), own);
+      };
+      add_class(max(reference, 0.0), -mean);
+      for (int k = 0; k < predictors(); ++k) {
+        add_class(load(at.extra.column(k) + i), load(change.column(k) + i) - mean);
+      }
+      gap = multiply_add(load(weights() + i), own, gap);
+    }
+    return smallest(lowest) >= -1 ? sum(gap) : infinity;
+  }
+
   bool separates(const Matrix& linear) const override {
     for (Index i = 0; i < rows_; ++i) {
       const auto observed = static_cast<int>(response_(i));

@@ -11,8 +11,15 @@ class Poisson final : public Counts, DualBound {
   explicit Poisson(const Rows& rows) : Counts(rows) { bound_ = this; }
 
   double fall_within(double largest_change) const override { return largest_change; }
-  double gain(const Evaluation& /*at*/, const Matrix& change, double decrement) const override {
-    return duality_gap(decrement, -range_of(change.column(), length()).lowest);
+  double gain(const Evaluation& at, const Matrix& change, double /*decrement*/) const override {
+    Packet gap = 0.0;
+    Packet lowest = 0.0;
+    for (Index i = 0, end = length(); i < end; i += lanes) {
+      const Packet u = load(change.column() + i);
+      lowest = min(lowest, u);
+      gap = multiply_add(load(at.curvature.column() + i) * u * u, divergence_factor(u), gap);
+    }
+    return smallest(lowest) >= -1 ? sum(gap) : infinity;
   }
 };
 

@@ -6,6 +6,7 @@
 
 #include "linear/matrix.hpp"
 #include "linear/simd.hpp"
+#include "support/checks.hpp"
 
 namespace beamstep::detail::exact {
 
@@ -84,6 +85,26 @@ class Bordered {
       store(borders + i, multiply_add(entries, -slope, load(borders + i)));
     }
     pending_ = true;
+  }
+
+  /// What the corner would be once these ascending variables were eliminated. `block` is scratch.
+  double corner_without(Span<int> positions, Matrix& block) {
+    const int width = positions.size();
+    block.reshape(width + 1, width + 1);
+    for (int j = 0; j < width; ++j) {
+      for (int i = 0; i < j; ++i) block(i, j) = column(positions[j])[positions[i]];
+      block(j, j) = diagonal()[positions[j]];
+      block(j, width) = border()[positions[j]];
+    }
+    block(width, width) = corner();
+    for (int pivot = 0; pivot < width; ++pivot) {
+      if (block(pivot, pivot) <= 0) return -infinity;
+      for (int j = pivot + 1; j <= width; ++j) {
+        const double slope = block(pivot, j) / block(pivot, pivot);
+        for (int i = pivot + 1; i <= j; ++i) block(i, j) -= slope * block(pivot, i);
+      }
+    }
+    return block(width, width);
   }
 
   /// Which lanes of the packet that starts at `first` lie before `end`.

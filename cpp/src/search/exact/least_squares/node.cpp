@@ -69,23 +69,4 @@ int LeastSquaresNode::inaccurate_column() {
   return found == first + columns() ? -1 : static_cast<int>(found - first);
 }
 
-double LeastSquaresNode::rss_with(Span<int> positions, Matrix& block) {
-  const int width = positions.size();
-  block.reshape(width + 1, width + 1);
-  for (int j = 0; j < width; ++j) {
-    for (int i = 0; i < j; ++i) block(i, j) = forward.column(positions[j])[positions[i]];
-    block(j, j) = forward.diagonal()[positions[j]];
-    block(j, width) = forward.border()[positions[j]];
-  }
-  block(width, width) = forward.corner();
-  for (int pivot = 0; pivot < width; ++pivot) {
-    if (block(pivot, pivot) <= 0) return 0;
-    for (int j = pivot + 1; j <= width; ++j) {
-      const double slope = block(pivot, j) / block(pivot, pivot);
-      for (int i = pivot + 1; i <= j; ++i) block(i, j) -= slope * block(pivot, i);
-    }
-  }
-  return block(width, width);
-}
-
 }  // namespace beamstep::detail::exact

@@ -38,9 +38,6 @@ struct LeastSquaresNode : Subsets {
   /// The position of a free column that has lost most of its digits, or -1.
   int inaccurate_column();
 
-  /// A lower bound on the RSS, in units, of the fixed terms and one more. `block` is scratch.
-  double rss_with(Span<int> positions, Matrix& block);
-
  private:
   void exchange(int position, int later);
 };

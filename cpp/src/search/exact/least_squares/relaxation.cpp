@@ -124,7 +124,7 @@ void LeastSquaresRelaxation::offer_singles(Node& node) {
     }
     if (positions_.back() < j) continue;  // the term was met at its first column
     const int rank = node.rank + (node.invertible ? count_of(positions_) : 1);
-    if (node.rss_with(positions_, block_) * node.unit <= limits_(size, rank)) {
+    if (node.forward.corner_without(positions_, block_) * node.unit <= limits_(size, rank)) {
       offer(node, {term});
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "linear/triangle.hpp"
@@ -13,12 +14,24 @@ namespace {
 // With orthogonal columns, forming H and a few hundred eliminations leave the score equations
 // unsolved by less than this share of their terms. Dependence divides it by the pivot ratio.
 constexpr double equation_rounding = 1e-13;
+// A centre that has converged is within 1e-10 of the least loss, and so within about 1e-5 standard
+// errors of the optimum. Taking it for the optimum moves a bound by far less than this.
+constexpr double centre_error = 0.005;
+// Rows that are fitted perfectly have no curvature, and may leave H singular. So where a fit
+// drifts, each row gets this share of the mean besides. That moves a bound by this share of the sum
+// of squared changes in the linear predictors, and the bound allows for a far change on every row.
+constexpr double curvature_floor = 1e-7;
+constexpr double far_change = 30;  // by which a probability is 0 or 1 to rounding
+// Part of a step aims this much higher than it must, for the terms that Q lacks. It may be longer,
+// while it changes no linear predictor by more than the second.
+constexpr double spare_share = 1.04;
+constexpr double longest_part = 0.9;
 
 }  // namespace
 
-Expansion::Expansion(const LikelihoodFitter& fitter, const Iterate& centre, Span<int> spare,
-                     Newton& newton)
-    : likelihood_(fitter.likelihood()), columns_(centre.columns) {
+Expansion::Expansion(const LikelihoodFitter& fitter, const Iterate& centre, bool drifts,
+                     Span<int> spare, Newton& newton)
+    : likelihood_(fitter.likelihood()), columns_(centre.columns), drifts_(drifts) {
   append(columns_, spare);
   fitter.design().pointers(columns_, design_);
   if (likelihood_.has_intercept()) columns_.insert(columns_.begin(), -1);
@@ -31,7 +44,24 @@ Expansion::Expansion(const LikelihoodFitter& fitter, const Iterate& centre, Span
   coefficients.resize(unknowns);
   point_.evaluation.dispersion = {centre.dispersion};
   newton.locate(design_, coefficients, point_);
+  Matrix& curvature = point_.evaluation.curvature;
+  const auto own_pair = [](int k) { return k * (k + 3) / 2; };
+  for (int k = 0; k < predictors(); ++k) {
+    const double* values = curvature.column(own_pair(k));
+    total_curvature_ += std::accumulate(values, values + likelihood_.rows(), 0.0) / predictors();
+  }
+  Matrix exact;
+  if (drifts_) {
+    exact.assign(curvature);
+    const double* weights = likelihood_.weights();
+    const double floor = curvature_floor * total_curvature_ / likelihood_.total_weight();
+    for (int k = 0; k < predictors(); ++k) {
+      double* values = curvature.column(own_pair(k));
+      combine(values, {&weights, 1}, &floor, likelihood_.length(), values);
+    }
+  }
   newton.form(design_, point_.evaluation, equations_);
+  if (drifts_) curvature = std::move(exact);
   mirror_upper(equations_.upper);
 
   pull_.resize(unknowns);
@@ -79,7 +109,7 @@ double Expansion::minimise(Span<int> slots, const Matrix& upper,
 }
 
 double Expansion::prove(Span<int> slots, const double* coefficients, double value,
-                        double pivot_ratio, Buffers& buffers) const {
+                        double pivot_ratio, double ceiling, Buffers& buffers) const {
   if (!likelihood_.bound()) return -infinity;
   const int width = predictors();
   double gradient_by_step = -gradient_at_centre_;
@@ -99,11 +129,32 @@ double Expansion::prove(Span<int> slots, const double* coefficients, double valu
             buffers.change.column(k), width);
   }
   const double loss = point_.evaluation.loss;
-  const double rounding = equation_rounding / pivot_ratio * (curvature_at_centre_ + loss);
+  double rounding = equation_rounding / pivot_ratio * (curvature_at_centre_ + loss);
+  if (drifts_) rounding += curvature_floor * total_curvature_ * far_change * far_change;
   const double decrement = 2 * (value - loss + gradient_by_step + rounding);  // (b - a)'H(b - a)
-  const double gap = likelihood_.bound()->gain(point_.evaluation, buffers.change, decrement);
-  if (!(gap < infinity)) return -infinity;
-  return safe_bound(likelihood_, loss + gradient_at_centre_ - pull_by_step, gap) - rounding;
+  const auto bound_at = [&](double part) {
+    const double gap =
+        likelihood_.bound()->gain(point_.evaluation, buffers.change, part * part * decrement);
+    if (!(gap < infinity)) return -infinity;
+    return safe_bound(likelihood_, loss + gradient_at_centre_ - part * pull_by_step, gap) -
+           rounding;
+  };
+  if (const double bound = bound_at(1); bound > -infinity) return bound;
+
+  // The part t of the step proves about the share t (2 - t) of Q's rise.
+  const double share = (spare_share * (ceiling - loss) + centre_error) / (value - loss);
+  if (!(share > 0 && share < 1)) return -infinity;
+  double longest = 0;
+  for (int k = 0; k < width; ++k) {
+    longest =
+        std::max(longest, range_of(buffers.change.column(k), likelihood_.length()).max_norm());
+  }
+  const double part = std::max(1 - std::sqrt(1 - share), longest_part / std::max(longest, 1.0));
+  for (int k = 0; k < width; ++k) {
+    const double* change = buffers.change.column(k);
+    combine(nullptr, {&change, 1}, &part, likelihood_.length(), buffers.change.column(k));
+  }
+  return bound_at(part) - centre_error;
 }
 
 void QuadraticFit::assign(std::shared_ptr<const Expansion> expansion, int independent,
@@ -127,7 +178,7 @@ void QuadraticFit::invert(const Monitor& monitor) {
   const int width = expansion_->predictors();
   const int size = count_of(basis_) * width;
   Matrix upper(size, size);
-  if (!(expansion_->factor(basis_, 0, upper) > least_sound_pivot_ratio)) return clear();
+  if (!(expansion_->factor(basis_, 0, upper) > least_useful_pivot_ratio)) return clear();
   std::vector<double> coefficients;
   const double least = expansion_->minimise(basis_, upper, coefficients);
   const Matrix inverse = inverse_of_products(upper, size, monitor);
@@ -142,7 +193,7 @@ void QuadraticFit::invert(const Monitor& monitor) {
     pivot_ratio_ =
         std::min(pivot_ratio_, 1 / (inverse(j, j) * expansion_->information(unknown, unknown)));
   }
-  if (!(pivot_ratio_ > least_sound_pivot_ratio)) clear();
+  if (!(pivot_ratio_ > least_useful_pivot_ratio)) clear();
 }
 
 bool QuadraticFit::drop(int column, const Monitor& monitor) {
@@ -205,15 +256,45 @@ void QuadraticFit::copy_to(Iterate& iterate) {
   iterate.coefficients.assign(coefficients(),
                               coefficients() + basis_.size() * expansion_->predictors());
   iterate.dispersion = expansion_->dispersion();
+  iterate.is_conditioned = expansion_->drifts() || pivot_ratio_ > least_sound_pivot_ratio;
 }
 
-void QuadraticFit::costs_of_dropping(std::vector<double>& costs) {
-  costs.assign(expansion_->slots(), 0.0);
-  const double* slopes = inverse_.border();
-  const double* variances = inverse_.diagonal();
+bool QuadraticFit::is_flat(int column, double centred_squares) {
+  constexpr double least_curvature = 1e-6;  // a row, where a fitted row has about its mean
+  const auto position = std::find(basis_.begin(), basis_.end(), expansion_->slot_of(column));
+  if (position == basis_.end()) return false;
   const int width = expansion_->predictors();
-  for (const int slot : basis_) {
-    for (int k = 0; k < width; ++k, ++slopes) costs[slot] += 0.5 * *slopes * *slopes / *variances++;
+  const double* variances = inverse_.diagonal() + (position - basis_.begin()) * width;
+  return *std::max_element(variances, variances + width) * centred_squares * least_curvature > 1;
+}
+
+void QuadraticFit::costs_of_dropping(const Subsets& node, std::vector<double>& costs,
+                                     Expansion::Buffers& buffers) {
+  const int width = expansion_->predictors();
+  std::vector<int>& positions = buffers.positions;
+  positions.assign(expansion_->slots(), -1);
+  for (int position = 0; position < count_of(basis_); ++position)
+    positions[basis_[position]] = position;
+  const auto position_of = [&](int j) {
+    return positions[expansion_->slot_of(node.free[j].column)];
+  };
+  costs.assign(node.columns(), 0.0);
+  for (int j = 0; j < node.columns(); ++j) {
+    const int first = position_of(j);
+    if (first < 0) continue;
+    if (width == 1 && !node.has_wide_terms()) {
+      costs[j] =
+          0.5 * inverse_.border()[first] * inverse_.border()[first] / inverse_.diagonal()[first];
+      continue;
+    }
+    buffers.unknowns.clear();
+    for (int i = j; i < node.columns(); ++i) {
+      if (node.free[i].term != node.free[j].term || position_of(i) < 0) continue;
+      for (int k = 0; k < width; ++k) buffers.unknowns.push_back(position_of(i) * width + k);
+      positions[expansion_->slot_of(node.free[i].column)] = -1;
+    }
+    std::sort(buffers.unknowns.begin(), buffers.unknowns.end());
+    costs[j] = (inverse_.corner() - inverse_.corner_without(buffers.unknowns, buffers.block)) / 2;
   }
 }
 

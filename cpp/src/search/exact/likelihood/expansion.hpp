@@ -12,6 +12,9 @@
 //     L >= L(a) + (g - H (b - a))' a - duality gap,
 //
 // and the gap takes one pass over the rows. The bound falls short by the fourth power of the step.
+//
+// A long step leaves the dual's domain. But a is the optimum of all the columns, so r itself is a
+// point of every subset's dual, and so is the point that any part of the step leads to.
 #pragma once
 
 #include <memory>
@@ -19,21 +22,35 @@
 
 #include "search/exact/bordered.hpp"
 #include "search/exact/likelihood/fitter.hpp"
+#include "search/exact/subsets.hpp"
 
 namespace beamstep::detail::exact {
+
+/// Rounding costs a proof 1e-13 / pivot ratio of the loss, so below this ratio it would be too
+/// weak.
+constexpr double least_useful_pivot_ratio = 1e-9;
 
 /// A *slot* is a column's position here. The intercept, if there is one, has the first. Slot s has
 /// the unknowns s * predictors + k. Many nodes, on any thread, share one expansion.
 class Expansion {
  public:
-  /// About `centre`. The `spare` columns are combinations of its own, and get the last slots.
-  Expansion(const LikelihoodFitter& fitter, const Iterate& centre, Span<int> spare, Newton& newton);
+  /// About `centre`, which has converged, or `drifts` to infinity with a loss that has. The `spare`
+  /// columns are combinations of its own, and get the last slots.
+  Expansion(const LikelihoodFitter& fitter, const Iterate& centre, bool drifts, Span<int> spare,
+            Newton& newton);
 
   int predictors() const { return likelihood_.predictors(); }
   int slots() const { return count_of(design_); }
+  bool drifts() const { return drifts_; }
   int slot_of(int column) const { return slot_of_column_[column]; }
   int column_in(int slot) const { return columns_[slot]; }
   double dispersion() const { return point_.evaluation.dispersion.value; }
+  /// The mean square change in the linear predictors, at a point where Q has that value. Q is no
+  /// guide once that is above farthest_guess.
+  double distance_at(double value) const {
+    return 2 * (value - point_.evaluation.loss) / total_curvature_;
+  }
+  static constexpr double farthest_guess = 1;
   /// H, by unknowns.
   double information(int i, int j) const { return equations_.upper(i, j); }
 
@@ -43,24 +60,29 @@ class Expansion {
   /// The minimum of Q on those slots.
   double minimise(Span<int> slots, const Matrix& upper, std::vector<double>& coefficients) const;
 
-  /// Scratch memory for prove().
+  /// Scratch memory.
   struct Buffers {
     Matrix change;
     std::vector<const double*> design;
+    Matrix block;
+    std::vector<int> positions;  // in a basis, by slot
+    std::vector<int> unknowns;
   };
   /// The bound above, from the minimum of Q on some slots and its value. `pivot_ratio` says how
-  /// many digits the minimum has. Minus infinity if the dual point is not feasible.
+  /// many digits the minimum has. Minus infinity if no step that would pass `ceiling` is feasible.
   double prove(Span<int> slots, const double* coefficients, double value, double pivot_ratio,
-               Buffers& buffers) const;
+               double ceiling, Buffers& buffers) const;
 
  private:
   const Likelihood& likelihood_;
   std::vector<int> columns_;  // by slot; -1 for the intercept
   std::vector<int> slot_of_column_;
   std::vector<const double*> design_;
-  Point point_;                     // its linear predictors are negated
-  Equations equations_;             // H itself, and g
-  std::vector<double> pull_;        // H a
+  Point point_;               // its linear predictors are negated
+  Equations equations_;       // H itself, and g
+  std::vector<double> pull_;  // H a
+  double total_curvature_ = 0;
+  bool drifts_;
   double gradient_at_centre_ = 0;   // g'a
   double curvature_at_centre_ = 0;  // a'H a
 };
@@ -83,13 +105,18 @@ class QuadraticFit {
   /// The slots of the basis.
   const std::vector<int>& basis() const { return basis_; }
   const double* coefficients() { return inverse_.border(); }
+  /// Whether the column's coefficient has next to no curvature, as on the way to infinity. Q then
+  /// says nothing of the cost of dropping it (Hauck and Donner 1977).
+  bool is_flat(int column, double centred_squares);
   double pivot_ratio() const { return pivot_ratio_; }
   /// The columns of the basis and their coefficients.
   void copy_to(Iterate& iterate);
-  /// By slot, how much Q would rise without that column alone, leaving aside the spare ones.
-  void costs_of_dropping(std::vector<double>& costs);
-  double prove(Expansion::Buffers& buffers) {
-    return expansion_->prove(basis_, coefficients(), value(), pivot_ratio_, buffers);
+  /// For each of the free columns, its share in what Q would rise by without its term, leaving
+  /// aside the spare columns. A term's shares add up to half its Wald statistic.
+  void costs_of_dropping(const Subsets& node, std::vector<double>& costs,
+                         Expansion::Buffers& buffers);
+  double prove(double ceiling, Expansion::Buffers& buffers) {
+    return expansion_->prove(basis_, coefficients(), value(), pivot_ratio_, ceiling, buffers);
   }
 
  private:

@@ -87,11 +87,12 @@ Solution LikelihoodFitter::minimise(Iterate& iterate, double ceiling, Workspace&
   };
   linearise(iterate, workspace, monitor);
   // A guess that is far worse than no effects at all would take long to come back from.
-  if (!workspace.equations.is_sound() || !(workspace.point.evaluation.loss <= 2 * starting_loss_)) {
+  const auto is_usable = [&] { return iterate.is_conditioned || workspace.equations.is_sound(); };
+  if (!is_usable() || !(workspace.point.evaluation.loss <= 2 * starting_loss_)) {
     restart();
   }
   Solution solution{Outcome::failed, infinity};
-  if (workspace.equations.is_sound()) solution = descend();
+  if (is_usable()) solution = descend();
   if (solution.outcome == Outcome::failed) {
     solution = minimise_orthogonally(iterate, workspace, monitor);
   } else if (solution.outcome != Outcome::exceeds) {

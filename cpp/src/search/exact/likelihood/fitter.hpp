@@ -15,6 +15,8 @@ struct Iterate {
   std::vector<int> columns;          ///< independent ones: the starting model's, then any others
   std::vector<double> coefficients;  ///< as Newton's. Those that are missing at the end are 0
   double dispersion = 1;
+  /// The columns are known to be well conditioned, so unsound equations only mean that it drifts.
+  bool is_conditioned = false;
 };
 
 /// Copies the data once, and is shared by all threads.

@@ -10,34 +10,10 @@
 #include <vector>
 
 #include "scorers/irls/screen.hpp"
-#include "search/exact/likelihood/expansion.hpp"
+#include "search/exact/likelihood/node.hpp"
 #include "search/exact/relaxation.hpp"
 
 namespace beamstep::detail::exact {
-
-struct LikelihoodNode : Subsets {
-  Iterate fixed_fit;         ///< the latest guess at the fixed terms' coefficients
-  bool independent = false;  ///< all the columns are known to be so
-  double least_loss = 0;     ///< proven of every subset
-
-  /// Of all the terms. There is none where they separate, or are nearly as many as the rows.
-  QuadraticFit quadratic;
-  bool is_fitted = false;  ///< least_loss is the loss of these very terms, and cannot be raised
-  /// Without a quadratic: by column, what it would gain if it joined the fixed terms. May be empty.
-  std::vector<double> gains;
-
-  /// Among perfect fits: all the terms under the ridge prior. It has no columns until needed.
-  Iterate shrunk_fit;
-  double least_shrunk_loss = 0;
-  bool is_shrunk = false;  ///< that is the loss of these very terms
-
-  double rebuilding_cost = 0;  ///< the work that the last one took
-  double fallback_before = 0;  ///< as work_before, of the work on proofs that the quadratic failed
-
-  void move_last(int term);
-  void drop_last(const Monitor& monitor, double& work);
-  void fix_last_of(LikelihoodNode& parent);
-};
 
 /// relaxation.hpp says what each public member does.
 class LikelihoodRelaxation final : public Relaxation {
@@ -50,7 +26,7 @@ class LikelihoodRelaxation final : public Relaxation {
 
   void offer_model(const std::vector<int>& terms) override;
   void rebuild(Node& node);
-  bool is_due_for_rebuilding(const Node& node) const;
+  bool is_due_for_rebuilding(const Node& node);
   bool narrow(Node& node);
   bool offer_all(Node& node);
   int strongest_term(Node& node);
@@ -66,6 +42,7 @@ class LikelihoodRelaxation final : public Relaxation {
   const Likelihood& likelihood() const { return fitter_.likelihood(); }
   double limit(const Node& node, int size) { return limits_(size, terms_.least_rank(node, size)); }
   double highest_limit(const Node& node, int least_size);
+  bool is_guided(const Node& node);
   bool deserves_bounds(const Node& node) const;
   bool find_basis(Node& node, std::vector<int>& basis, std::vector<int>& spare);
   void drop_aliased_columns(Node& node);
@@ -96,7 +73,6 @@ class LikelihoodRelaxation final : public Relaxation {
   Iterate iterate_;
   std::vector<int> slots_;
   std::vector<double> values_;
-  std::vector<double> costs_;
   std::vector<const double*> candidates_;
   std::vector<double> max_norms_;
 };
