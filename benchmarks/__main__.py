@@ -11,6 +11,7 @@ SUITES = {
     "families": "pipeline",
     "stepwise": "subsets",
     "exact": "subsets",
+    "exact_families": "subsets",
     "baselines": "subsets",
     "shapes": "sweep",
     "fits": "sweep",

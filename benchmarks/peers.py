@@ -63,6 +63,17 @@ def lm_subsets(X, y) -> Call | None:
     return in_r("lmSubsets", stopped_in_time(code) if X.shape[1] >= 60 else code, X=X, y=y)
 
 
+def branch_glm(X, y, family: str, criterion: str, Delta: float) -> Call | None:
+    """Its default "switch" algorithm. The call returns the scores of the models that it lists."""
+    link = {"binomial": "logit", "poisson": "log"}.get(family)
+    code = """BranchGLM::VariableSelection(
+        y ~ ., data.frame(X, y = c(y)), family, link, metric = metric, cutoff = Delta,
+        type = "switch branch and bound", showprogress = FALSE
+    )$bestmetrics"""
+    options = {"family": family, "link": link, "metric": criterion.upper(), "Delta": Delta}
+    return in_r("BranchGLM", code, X=X, y=y, **options) if link else None
+
+
 def matching_pursuit(X, y, size: int) -> Call:
     """A simpler method than forward stepwise, and here spared centring and scaling."""
     return on_numbers(partial(linear_model.orthogonal_mp, n_nonzero_coefs=size), X, y)

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 
 import numpy as np
@@ -58,6 +59,36 @@ def exact() -> None:
             if columns == 40:
                 others["leaps"] = peers.leaps(X, y, columns, "exhaustive")
             race((columns, correlation), partial(bs.best_subset, X, y), others)
+
+
+def exact_families() -> None:
+    header(
+        "Every model within 2 of the best, 1,000 rows, in CPU time",
+        *("Family", "Data", "Terms", "Criterion", "Models", "beamstep", "BranchGLM", "Ratio"),
+    )
+    kinds = {"plain": (0.35, 0.0), "correlated": (0.9, 0.0), "rare events": (0.35, -3.5)}
+    jobs = [("binomial", "plain", terms, by) for by in ("bic", "aic") for terms in (20, 30, 40, 50)]
+    for family in ("binomial", "poisson", "cox"):
+        jobs += [(family, kind, 30, "aic") for kind in kinds]
+    jobs += [("multinomial", "plain", 30, "aic"), ("negative_binomial", "plain", 30, "aic")]
+    for family, kind, terms, criterion in dict.fromkeys(jobs):
+        correlation, baseline = kinds[kind]
+        # A Poisson mean has half of the linear predictor.
+        baseline *= 2 if family == "poisson" else 1
+        X, y = Shape(1_000, terms, correlation, baseline=baseline).draw(family)
+        ours = partial(bs.exact_models, X, y, family=family, criterion=criterion, n_jobs=1)
+        scores = np.sort(ours().scores)
+        own = seconds(ours, clock=time.process_time)
+        beside = ["not run", ""]
+        theirs = peers.branch_glm(X, y, family, criterion, 2.0)
+        if theirs and (criterion == "bic" or terms <= 30):  # beyond that it takes minutes
+            other = seconds(partial(_check_scores, theirs, scores), clock=time.process_time)
+            beside = [shown(other), times_faster(other / own)]
+        row(family, kind, terms, criterion.upper(), len(scores), shown(own), *beside)
+
+
+def _check_scores(peer, scores) -> None:
+    np.testing.assert_allclose(np.sort(np.asarray(peer())), scores, atol=1e-3, rtol=0)
 
 
 def baselines() -> None:

@@ -8,13 +8,15 @@ BUDGET_SECONDS = 0.5
 LONGEST_SECONDS = 10
 
 
-def seconds(call: Call, budget: float = BUDGET_SECONDS) -> float:
+def seconds(
+    call: Call, budget: float = BUDGET_SECONDS, clock: Callable[[], float] = time.perf_counter
+) -> float:
     """The fastest of as many runs as fit the budget, and of two unless one takes over 2 s."""
     times: list[float] = []
     while not times or sum(times) < budget or (len(times) < 2 and times[0] < 2):
-        start = time.perf_counter()
+        start = clock()
         call()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 

@@ -96,7 +96,8 @@ py::dict to_dict(const Forest& forest) {
                   "steps"_a = to_array(steps, {static_cast<py::ssize_t>(forest.steps.size()), 4}),
                   "stop_reason"_a = reasons[static_cast<int>(forest.stop_reason)],
                   "rejected"_a = forest.rejected, "K"_a = forest.K,
-                  "larger_is_better"_a = forest.larger_is_better);
+                  "larger_is_better"_a = forest.larger_is_better,
+                  "score_bound"_a = forest.score_bound);
 }
 
 }  // namespace beamstep::bindings

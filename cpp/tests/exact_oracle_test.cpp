@@ -257,9 +257,9 @@ class BruteForce {
   bool has_signs(const Coefficients& coefficients) const {
     const auto width = static_cast<std::size_t>(coefficients.predictors);
     for (const auto& [column, sign] : data_.signs) {
-      for (std::size_t j = width; j < coefficients.values.size(); ++j) {
-        if (coefficients.columns[j / width - 1] == column && sign * coefficients.values[j] < 0) {
-          return false;
+      for (const std::vector<double>& values : {coefficients.values, coefficients.shrunk}) {
+        for (std::size_t j = width; j < values.size(); ++j) {
+          if (coefficients.columns[j / width - 1] == column && sign * values[j] < 0) return false;
         }
       }
     }

@@ -8,6 +8,8 @@
 #include <numeric>
 #include <random>
 
+#include "search/exact/search.hpp"
+
 using namespace beamstep;
 
 namespace {
@@ -224,6 +226,15 @@ void check_identical(const Forest& a, const Forest& b) {
   }
 }
 
+detail::exact::Completion complete(Example& example, const detail::exact::Goal& goal, double work,
+                                   int threads = 1) {
+  Control control;
+  control.threads = threads;
+  const detail::Monitor monitor(control);
+  const detail::Problem problem(example.data(), monitor);
+  return detail::exact::complete(detail::Sample(problem), goal, {}, work, monitor);
+}
+
 constexpr unsigned seeds = 12;
 
 }  // namespace
@@ -321,6 +332,13 @@ TEST_CASE("exact search gives the same bits on any number of threads") {
   }
   const Forest first = best_subset(example.data());
   for (const Model& model : first.models) CHECK_FALSE(holds(model.terms, 41));
+
+  Example logistic(2000, 34, 3, 0.8, 0);
+  for (double& value : logistic.y) value = value > 0;
+  logistic.settings.family = Family::binomial;
+  Control control;
+  control.threads = 3;
+  check_identical(best_subset(logistic.data(), best), best_subset(logistic.data(), best, control));
 }
 
 TEST_CASE("exact search of a summary equals that of its rows") {
@@ -356,6 +374,72 @@ TEST_CASE("a hopeless exact search can be stopped") {
   }
   control.progress = [](double) { return false; };
   CHECK_THROWS_AS(best_subset(example.data(), {}, control), Cancelled);
+}
+
+TEST_CASE("a search that runs out of time bounds the best score") {
+  for (const Family family : {Family::gaussian, Family::binomial}) {
+    Example example(300, family == Family::gaussian ? 70 : 36, 11);
+    if (family == Family::binomial) {
+      for (double& value : example.y) value = value > 0;
+    }
+    example.settings.family = family;
+    const Forest whole = exact_models(example.data(), {0, {}, {}, {}});
+    CHECK(whole.score_bound == whole.models[0].score);
+    Control control;
+    control.threads = 3;
+    const Forest hurried = exact_models(example.data(), {12, {}, 0.02, {}}, control);
+    CHECK(hurried.stop_reason == StopReason::time_limit);
+    CHECK(hurried.score_bound <= whole.score_bound);
+    CHECK(hurried.score_bound > whole.score_bound - 2 * example.columns);
+  }
+}
+
+TEST_CASE("a budget of work gives one outcome, whatever the threads and the order of columns") {
+  Example example(300, 36, 12);
+  for (double& value : example.y) value = value > 0;
+  example.settings.family = Family::binomial;
+  detail::exact::Goal goal;
+  goal.Delta = 3;
+  const auto whole = complete(example, goal, 1e12);
+  REQUIRE(whole.finished);
+  const auto half = complete(example, goal, whole.work / 2);
+  CHECK_FALSE(half.finished);
+  check_identical(half.forest, complete(example, goal, whole.work / 2, 4).forest);
+
+  std::swap_ranges(&example.at(0, 0), &example.at(0, 18), &example.at(0, 18));
+  const auto moved = complete(example, goal, 1e12);
+  CHECK(moved.work == doctest::Approx(whole.work).epsilon(1e-3));
+  CHECK(moved.forest.models.size() == whole.forest.models.size());
+
+  Example wide(200, 1000, 13);
+  const auto hopeless = complete(wide, goal, 1e10);
+  CHECK_FALSE(hopeless.finished);
+  CHECK(hopeless.work == 0);
+}
+
+TEST_CASE("full sets of dummy columns are not searched once for each way to tie") {
+  Example example(400, 24, 14);
+  for (int i = 0; i < example.rows; ++i) {
+    for (int set = 0; set < 6; ++set) {
+      const int level = example.below(4);
+      for (int j = 0; j < 4; ++j) example.at(i, 4 * set + j) = j == level;
+      example.y[i] += level;
+    }
+  }
+  detail::exact::Goal goal;
+  goal.n_best = 1;
+  const auto found = complete(example, goal, 1e12);
+  // Under a budget, even one that every model meets, no term can stand for another.
+  example.settings.costs.assign(24, 1);
+  example.settings.budget = 23;
+  const auto plain = complete(example, goal, 1e12);
+  check_identical(found.forest, plain.forest);
+  CHECK(found.work < plain.work / 3);
+  Terms lowest;
+  for (int j = 0; j < 24; ++j) {
+    if (j % 4 != 3) lowest.push_back(j);
+  }
+  CHECK(found.forest.models.back().terms == lowest);
 }
 
 TEST_CASE("exact search refuses bad and absurd requests") {

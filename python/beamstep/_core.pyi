@@ -119,6 +119,7 @@ class Forest(TypedDict):
     rejected: int
     K: int
     larger_is_better: bool
+    score_bound: float
 
 class Selective(TypedDict):
     """beamstep::Selective, with an entry of each array for each truncation."""

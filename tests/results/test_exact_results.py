@@ -35,6 +35,35 @@ def test_a_search_that_runs_out_of_time_says_so():
     assert len(best.subsets[40][0]) == 40
 
 
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_an_early_stop_bounds_the_best_score(family, tmp_path):
+    random = np.random.default_rng(1)
+    X = random.normal(size=(400, 120))
+    y = X[:, 0] + random.normal(size=400)
+    y = y if family == "gaussian" else y > 0
+    with pytest.warns(bs.BeamstepWarning, match="time_limit"):
+        found = bs.exact_models(X, y, family=family, time_limit=0.2)
+    # No model has less deviance than that of all the terms, or fewer parameters than that of none.
+    lowest = bs.fit(X, y, family=family).aic - 2 * X.shape[1]
+    assert lowest <= found.score_bound < found.scores.min()
+    assert f"below {found.score_bound:.2f}" in found.summary()
+    found.save(tmp_path / "found.npz")
+    assert bs.load(tmp_path / "found.npz").score_bound == found.score_bound
+
+    finished = bs.best_subset(X[:, :9], y, family=family)
+    assert finished.score_bound == finished.all_models["score"].min()
+    assert bs.beam_search(X[:, :9], y, family=family).score_bound is None
+
+
+def test_the_time_limit_covers_the_set_up():
+    random = np.random.default_rng(2)
+    X = random.normal(size=(3000, 2500))  # whose factor takes far longer than the limit
+    with pytest.warns(bs.BeamstepWarning, match="time_limit"):
+        found = bs.best_subset(X, X[:, 7] > 0.1, family="poisson", max_size=4, time_limit=0.001)
+    assert found.score_bound is None
+    assert found.subsets[0] == [()]
+
+
 def test_exact_models_feed_plausible_models():
     X, y = regression(1)
     scores = {named(subset): criterion(X, y, subset, 2) for subset in all_subsets(7)}

@@ -203,6 +203,10 @@ typedef struct beamstep_result {
   /* Searches: what the scores were corrected by. See DesignEffects in data.hpp. */
   double design_effect;
   const double* term_effects; /* by term, or NULL if all equal design_effect */
+
+  /* beamstep_best_subset: no model scores lower. It is the best score if the search finished, and
+   * minus infinity if time ran out before there was a bound. */
+  double score_bound;
 } beamstep_result;
 
 BEAMSTEP_API beamstep_select_options beamstep_select_defaults(void);

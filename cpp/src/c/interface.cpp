@@ -155,6 +155,7 @@ beamstep_status beamstep_best_subset(const beamstep_data* data,
                                      beamstep_error* error) {
   return produce(data, control, result, error, [&](const Data& in, const Control& how, auto& out) {
     out.show(best_subset(in, options ? from_c(*options) : BestSubsetOptions(), how), in.family);
+    out.score_bound = out.forest.score_bound;
   });
 }
 

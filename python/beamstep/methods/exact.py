@@ -100,7 +100,8 @@ def best_subset(
         n_best: The subsets kept at each size.
 
     Returns:
-        The subsets of each size. Its `proven_optimal` is false if time ran out.
+        The subsets of each size. Its `proven_optimal` is false if time ran out, and its
+        `score_bound` then says how low a score may have been missed.
     """
     return BestSubset.call(**locals())
 
@@ -127,7 +128,7 @@ def exact_models(
 
     Returns:
         The models, which `plausible_models` accepts. Its `stop_reason` is "exhausted" if the list
-        is proven complete, and "time_limit" if not.
+        is proven complete, and "time_limit" if not. No model scores below its `score_bound`.
     """
     return ExactModels.call(**locals())
 

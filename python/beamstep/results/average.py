@@ -71,6 +71,11 @@ class ModelSet(Result, SearchPlots):
         return self.forest.stop_reason == "exhausted"
 
     @property
+    def score_bound(self) -> float | None:
+        """No model of any size scores lower, as in `Forest`. None if nothing is proven."""
+        return self.forest.score_bound
+
+    @property
     def _rule(self) -> dict[str, Any]:
         """The arguments by which the set was taken from its forest."""
         return {}

@@ -134,6 +134,8 @@ class Beam(ModelSet):
         lines = list(self._origin().facts(self.schema))
         if self.proven_optimal:
             lines.append("The search finished: these subsets are proven optimal.")
+        elif self.score_bound is not None:
+            lines.append(f"No subset has a score below {self.score_bound:.2f}.")
         if best.index[-1] < self.max_size:
             lines.append(f"No subset is larger than {best.index[-1]}; later sizes repeat that one.")
         frame = frame[["members", "deviance", "score", "variables"]]

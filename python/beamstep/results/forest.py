@@ -55,6 +55,9 @@ class Forest(Result, SearchPlots):
         stop_reason: Why the search ended: "size_reached", "no_improvement", "no_terms_left" or
             "perfect_fit"; for an exact search, "exhausted" or "time_limit"; for `select`,
             "exhausted", "work_limit", "model_limit" or "size_reached".
+            "perfect_fit"; for an exact search, "exhausted" or "time_limit".
+        score_bound: No model scores lower. An exact search that finished has its best score here,
+            and one that ran out of time what it had proven. None if nothing is proven.
         n_rejected: The candidates with no residual degree of freedom, valid fit or defined score.
         n_rows: The rows used.
         n_dropped: The rows that were dropped for missing values.
@@ -75,6 +78,7 @@ class Forest(Result, SearchPlots):
     fits: dict[str, _core.Fit] = field(default_factory=dict)  # so far, by position as text
     larger_is_better: bool = False  # whether one more step would have found a better model
     truncations: dict[str, _core.Selective] = field(default_factory=dict)  # so far; see Chosen
+    score_bound: float | None = None
 
     @classmethod
     def from_core(
@@ -112,6 +116,7 @@ class Forest(Result, SearchPlots):
             settings=settings,
             warnings=notes,
             larger_is_better=found["larger_is_better"],
+            score_bound=found["score_bound"] if found["score_bound"] > -np.inf else None,
             training=Training.keep(design, used, execution, is_search=True)
             if execution
             else Borrowed.of(design),
@@ -268,6 +273,10 @@ class Forest(Result, SearchPlots):
             f"the best {self.criterion.upper()} is {self.scores.min():.2f}.",
             self.why_it_stopped(),
         ]
+        if self.larger_is_better:
+            lines[-1] += " Larger models may score better: one more step would find one."
+        if self.stop_reason == "time_limit" and self.score_bound is not None:
+            lines[-1] += f" No model has {self.criterion.upper()} below {self.score_bound:.2f}."
         if cut := int(self.step_counts[:, 3].sum()):
             lines.append(f"L cut models at {counted(cut, 'step')}; raise L to keep them.")
         if self.n_rejected:

@@ -126,7 +126,9 @@ Forest search_with(const Sample& sample, const Goal& goal, const Deadline& deadl
   monitor.require_memory(bytes, "use a smaller max_size, or fewer columns");
   int threads = monitor.threads();
   while (!monitor.has_memory(threads * bytes)) --threads;
-  const Monitor working = !deadline.is_set() ? monitor : monitor.interrupted_by([&] {
+  // A small problem takes only moments to set up, and to run the beam.
+  const bool is_small = cost_of_set_up(sample) * Bounding::cost_of_a_model <= long_set_up;
+  const Monitor working = !deadline.is_set() || is_small ? monitor : monitor.interrupted_by([&] {
     if (deadline.has_passed(grace)) throw OutOfTime();
   });
 

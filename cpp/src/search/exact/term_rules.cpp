@@ -27,7 +27,7 @@ bool TermRules::examine(const Subsets& node, bool ties_go_by_terms) {
   for (const int term : node.fixed) roles_[term] = Role::fixed;
   for (const Subsets::Column& column : node.free) roles_[column.term] = Role::free;
   barred_.clear();
-  if (count_equivalents() > n_best_ && ties_go_by_terms) return false;
+  if (count_equivalents(ties_go_by_terms) > n_best_ && ties_go_by_terms) return false;
 
   const Constraints& constraints = space_.constraints();
   if (constraints.has_limits()) {
@@ -48,16 +48,35 @@ bool TermRules::examine(const Subsets& node, bool ties_go_by_terms) {
 // A model that holds all of a dependent set but one term ties with each that lacks another instead.
 // Counts the node's fixed terms, and the sets that tie with them and come first, having lower
 // terms. Bars the missing term, which could add no rank.
-double TermRules::count_equivalents() {
+double TermRules::count_equivalents(bool ties_go_by_terms) {
   double equivalents = 1;
   for (const std::vector<int>& set : space_.dependent_sets()) {
     const auto is_open = [&](int term) { return roles_[term] != Role::fixed; };
-    if (std::count_if(set.begin(), set.end(), is_open) != 1) continue;
+    const auto open = std::count_if(set.begin(), set.end(), is_open);
+    // With the highest term fixed, one more would always have an equivalent that comes first.
+    if (open == 2 && n_best_ == 1 && ties_go_by_terms && !is_open(set.back())) {
+      for (const int term : set) {
+        if (roles_[term] == Role::free) bar(term);
+      }
+    }
+    if (open != 1) continue;
     const auto missing = std::find_if(set.begin(), set.end(), is_open);
     if (roles_[*missing] == Role::free) bar(*missing);
     equivalents *= static_cast<double>(set.end() - missing);
   }
   return equivalents;
+}
+
+// Without its highest term a set is independent, and with it the set can take one term fewer.
+int TermRules::highest_in_set(int term) const {
+  const auto is_absent = [&](int other) { return roles_[other] == Role::absent; };
+  for (const std::vector<int>& set : space_.dependent_sets()) {
+    if (n_best_ > 1 || !holds(set, term)) continue;
+    const bool is_open =
+        roles_[set.back()] == Role::free && std::none_of(set.begin(), set.end(), is_absent);
+    return is_open ? set.back() : term;
+  }
+  return term;
 }
 
 // Terms that need each other have as many parts as each other, and either may go first.

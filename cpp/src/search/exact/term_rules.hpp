@@ -20,20 +20,22 @@ class TermRules {
     return parts_.empty() && !space_.constraints().has_limits() && space_.dependent_sets().empty();
   }
 
-  /// Returns whether the node may hold a wanted model. The next two members then speak of this
+  /// Returns whether the node may hold a wanted model. The next members then speak of this
   /// node.
   bool examine(const Subsets& node, bool ties_go_by_terms);
   /// The free terms that no model of the node holds.
   const std::vector<int>& barred() const { return barred_; }
   /// The free term to branch on in place of this one. A term's parts are decided before it.
   int first_to_decide(int term) const;
+  /// The same for a node that has no bounds until its dependent sets are decided.
+  int highest_in_set(int term) const;
 
  private:
   enum class Role : std::uint8_t { absent, free, fixed };
 
   bool lacks_a_part(int term) const;
   void bar(int term);
-  double count_equivalents();
+  double count_equivalents(bool ties_go_by_terms);
 
   const ColumnSpace& space_;
   int n_best_;

@@ -121,7 +121,8 @@ class alignas(64) TreeSearch {
   }
 
   void branch(Node& parent) {
-    const int term = relaxation_.strongest_term(parent);
+    int term = relaxation_.strongest_term(parent);
+    if (!Bounding::has_bounds(parent)) term = rules_.highest_in_set(term);
     parent.move_last(rules_.empty() ? term : rules_.first_to_decide(term));
     Node& child = stack_[depth_++];
     relaxation_.fix_last(parent, child);

@@ -137,7 +137,7 @@ void Bounds::add_up_largest(int terms, int count) {
   }
 }
 
-int Bounds::strongest_term(LeastSquaresNode& node) {
+int Bounds::strongest_term(LeastSquaresNode& node, double dependence_bonus) {
   if (node.perfect) {  // the lowest terms win ties
     const auto by_term = [](const auto& a, const auto& b) { return a.term < b.term; };
     return std::min_element(node.free.begin(), node.free.end(), by_term)->term;
@@ -150,9 +150,8 @@ int Bounds::strongest_term(LeastSquaresNode& node) {
     const Packet border = load(side.border() + i);
     store(values + i, border * border / max(load(side.diagonal() + i), least_accurate_pivot));
   }
-  // Dependent columns go first, since bounds begin once they are decided.
   for (int j = 0; !node.invertible && j < columns; ++j) {
-    if (node.free[j].dependent) values[j] += 1;
+    if (node.free[j].dependent) values[j] += dependence_bonus;
   }
   return terms_.largest(node, values);
 }

@@ -26,7 +26,8 @@ class Bounds {
   std::vector<double> by_size(LeastSquaresNode& node);
 
   /// The free term whose loss would cost most, so that the subsets without it are soon pruned.
-  int strongest_term(LeastSquaresNode& node);
+  /// A dependent column counts as if it explained that much more of the RSS.
+  int strongest_term(LeastSquaresNode& node, double dependence_bonus);
 
  private:
   struct Separable {

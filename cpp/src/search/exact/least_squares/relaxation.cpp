@@ -65,6 +65,21 @@ bool LeastSquaresRelaxation::is_due_for_rebuilding(const Node& node) const {
          deserves_bounds(node, fitter_);
 }
 
+// The strong bounds begin once the dependent columns are decided, so those go before all but the
+// clearly needed terms. But k sets of them split a node up to 4^k ways, each with a rebuild, and
+// where few more terms fit it is quicker to do without.
+int LeastSquaresRelaxation::strongest_term(Node& node) {
+  constexpr double clearly_needed = 12;  // a chi-square
+  if (node.invertible) return bounds_.strongest_term(node, 0);
+  const auto dependent = static_cast<double>(std::count_if(
+      node.free.begin(), node.free.end(), [](const auto& column) { return column.dependent; }));
+  const bool pays =
+      dependent > 0 && std::exp2(dependent / 2) * cost_of_rebuilding(node, fitter_) <
+                           node.count_subsets(node.room() - 2) * cost_of_branching(node.columns());
+  return bounds_.strongest_term(node,
+                                pays ? clearly_needed / fitter_.dimensions().observations : 0);
+}
+
 void LeastSquaresRelaxation::fix_last(Node& parent, Node& child) {
   const bool accurate = child.fix_last_of(parent);
   child.work_before = work_;

@@ -25,7 +25,7 @@ class LeastSquaresRelaxation final : public Relaxation {
     return node.least_size <= node.most_size && bounds_.narrow(node, limits_);
   }
   bool offer_all(Node& node);
-  int strongest_term(Node& node) { return bounds_.strongest_term(node); }
+  int strongest_term(Node& node);
   void fix_last(Node& parent, Node& child);
   void offer_fixed(Node& node);
   static void drop_last(Node& node) { node.drop_last(); }
