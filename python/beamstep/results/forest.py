@@ -55,7 +55,6 @@ class Forest(Result, SearchPlots):
         stop_reason: Why the search ended: "size_reached", "no_improvement", "no_terms_left" or
             "perfect_fit"; for an exact search, "exhausted" or "time_limit"; for `select`,
             "exhausted", "work_limit", "model_limit" or "size_reached".
-            "perfect_fit"; for an exact search, "exhausted" or "time_limit".
         score_bound: No model scores lower. An exact search that finished has its best score here,
             and one that ran out of time what it had proven. None if nothing is proven.
         n_rejected: The candidates with no residual degree of freedom, valid fit or defined score.
@@ -262,6 +261,9 @@ class Forest(Result, SearchPlots):
 
     def why_it_stopped(self) -> str:
         more = " Larger models may score better: one more step would find one."
+        if self.stop_reason == "time_limit" and self.score_bound is not None:
+            bound = f"No model has {self.criterion.upper()} below {self.score_bound:.2f}."
+            return f"{_STOP_SENTENCES[self.stop_reason]} {bound}"
         return _STOP_SENTENCES[self.stop_reason] + (more if self.larger_is_better else "")
 
     def overview(self) -> tuple[str, ...]:
@@ -273,10 +275,6 @@ class Forest(Result, SearchPlots):
             f"the best {self.criterion.upper()} is {self.scores.min():.2f}.",
             self.why_it_stopped(),
         ]
-        if self.larger_is_better:
-            lines[-1] += " Larger models may score better: one more step would find one."
-        if self.stop_reason == "time_limit" and self.score_bound is not None:
-            lines[-1] += f" No model has {self.criterion.upper()} below {self.score_bound:.2f}."
         if cut := int(self.step_counts[:, 3].sum()):
             lines.append(f"L cut models at {counted(cut, 'step')}; raise L to keep them.")
         if self.n_rejected:
