@@ -14,6 +14,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtr
+from scipy.stats import poisson
 
 import beamstep as bs
 
@@ -59,22 +60,19 @@ class Setting:
 
 
 SETTINGS = [
-    *(
-        Setting(search, family, correlation, data_sets)
-        for search, data_sets in (("select", 1000), ("AIC", 150))
-        for family in INFORMATION
-        for correlation in (0.0, 0.7)
-    ),
-    *(Setting("select", family, 0.0, 1000, "clustered") for family in ("gaussian", "binomial")),
-    *(Setting("AIC", family, 0.0, 150, "clustered") for family in ("gaussian", "binomial")),
-    Setting("select", "gaussian", 0.0, 3000, "wide"),
-    Setting("select", "binomial", 0.0, 1000, "wide"),
-    Setting("AIC", "gaussian", 0.0, 100, "wide"),
+    *(Setting("select", family, 0.0, 4500) for family in INFORMATION),
+    *(Setting("select", family, 0.7, 1200) for family in INFORMATION),
+    *(Setting("AIC", family, rho, 150) for rho in (0.0, 0.7) for family in INFORMATION),
+    *(Setting("select", family, 0.0, 1500, "clustered") for family in INFORMATION),
+    *(Setting("AIC", family, 0.0, 150, "clustered") for family in INFORMATION),
+    Setting("select", "gaussian", 0.0, 6000, "wide"),
+    Setting("select", "binomial", 0.0, 1500, "wide"),
+    Setting("AIC", "gaussian", 0.0, 150, "wide"),
     Setting("AIC, tau 0.6", "gaussian", 0.0, 300),
     Setting("8 forward steps", "gaussian", 0.0, 200),
     Setting("8 forward steps", "binomial", 0.7, 200),
 ]
-FULLY_MEASURED = 150  # later data sets only add noise terms, which select seldom admits
+FULLY_MEASURED = 300  # later data sets only add noise terms, which select seldom admits
 
 
 class DataSet:
@@ -103,7 +101,7 @@ class DataSet:
 
     def _normal(self, *shape):
         own = self.random.normal(size=shape)
-        if self.clusters is None:
+        if self.clusters is None or len(own) != len(self.clusters):  # as in targets()
             return own
         shared = self.random.normal(size=shape)[self.clusters]
         return np.sqrt(1 - CLUSTER_SHARE) * own + np.sqrt(CLUSTER_SHARE) * shared
@@ -111,11 +109,13 @@ class DataSet:
     def _response(self, linear):
         if self.family == "gaussian":
             return linear + self._normal(len(linear))
-        if self.family == "binomial":  # by a normal copula, so that clusters leave the means alone
-            return (ndtr(self._normal(len(linear))) < expit(linear)).astype(float)
+        # By a normal copula, so that clusters leave each row's own law alone.
+        uniform = ndtr(self._normal(len(linear)))
+        if self.family == "binomial":
+            return (uniform < expit(linear)).astype(float)
         if self.family == "poisson":
-            return self.random.poisson(np.exp(linear))
-        times = self.random.exponential(np.exp(-linear))
+            return poisson.ppf(uniform, np.exp(linear))
+        times = -np.log(uniform) * np.exp(-linear)
         ends = self.random.exponential(2.5, len(linear))
         return np.column_stack((np.minimum(times, ends), times <= ends))
 
