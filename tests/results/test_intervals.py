@@ -178,15 +178,48 @@ def test_every_search_gives_finite_intervals_or_a_reason(family, seed):
     forest = bs.build_paths(**data)
     for model in (forest.best_model(), forest.model(-1), bs.beam_search(**data).model(2, 1)):
         table = model.coefficients()
-        if model.perfect or model.unbounded:
+        if model.perfect:
             assert table[INFERRED].isna().all(axis=None)
             assert "since" in table.attrs["note"]
             continue
-        table = table.dropna(subset="standard_error")
+        table = table[np.isfinite(table["standard_error"])]
         assert np.isfinite(table[INFERRED]).all(axis=None)
         assert (table["lower"] < table["upper"]).all()
         assert ((table["lower"] * table["upper"] > 0) == (table["p_value"] < 0.05)).all()
-        assert model.term_tests()["p_value"].between(0, 1).all()
+        assert model.term_tests().dropna(subset="statistic")["p_value"].between(0, 1).all()
+
+
+def test_beside_an_unbounded_coefficient_the_others_are_simultaneous():
+    X, y = correlated(0, rows=200)
+    X[:, 7] = (y > 6) & (X[:, 7] > 0)
+    model = bs.build_paths(X, y > 5, family="binomial").best_model()
+    table = model.coefficients()
+    assert model.unbounded == ("x7",)
+    assert table.loc["x7", INFERRED].isna().all()
+    assert "simultaneous" in table.attrs["note"]
+    bounded = table.drop("x7")
+    margin = stats.norm.isf(0.025 / 9) * bounded["standard_error"]
+    assert_allclose(bounded["upper"], bounded["estimate"] + margin)
+
+
+def test_frequencies_give_the_intervals_of_repeated_rows():
+    X, y = correlated(2)
+    counts = np.random.default_rng(0).integers(1, 4, len(y))
+    for response, family in ((y, "gaussian"), (y > 5, "binomial")):
+        weighted = bs.build_paths(
+            X, response, family=family, weights=counts, weight_type="frequency"
+        )
+        repeated = bs.build_paths(X.repeat(counts, 0), response.repeat(counts), family=family)
+        assert_frame_equal(*(each.best_model().coefficients() for each in (weighted, repeated)))
+
+
+def test_rows_repeated_within_clusters_add_no_evidence():
+    X, y = correlated(2, rows=300)
+    plain = bs.select(X, y, B=1).model(0)
+    clusters = np.arange(300).repeat(4)
+    repeated = bs.select(X[clusters], y[clusters], clusters=clusters, B=1).model(0)
+    lengths = (np.diff(each.coefficients().loc["x0", INFERRED[:2]]) for each in (plain, repeated))
+    assert_allclose(*lengths, rtol=0.25)
 
 
 def test_units_and_the_order_of_columns_change_nothing():

@@ -37,7 +37,8 @@ struct Truncation {
 
 struct Selective {
   std::string refusal;  ///< why there are no intervals; empty if there are
-  /// One for each coefficient that is not aliased, then one for each term that has several.
+  /// One for each coefficient that is neither aliased nor unbounded, then one for each term
+  /// that has several.
   std::vector<Truncation> truncations;
   double freedom = 0;  ///< of Student's t; infinite for the normal distribution
   /// Bonferroni's factor: the coefficients that the search could have reported or, if that is

@@ -48,6 +48,9 @@ Contest::Contest(const Sample& sample, Expansion& expansion, const Estimate& est
       penalty_(rule.search.scoring, expansion.dimensions(), sample.problem()),
       model_(expansion, expansion.model_columns(terms_)),
       model_penalty_(penalty_of(penalty_, terms_, model_.rank())) {
+  // Along an unbounded coefficient the deviance is flat, and its expansion says nothing of rivals.
+  is_reproduced_ = estimate.drift.empty();
+  if (!is_reproduced_) return;
   rule_.Delta *= penalty_.unit();
   auto scorer = std::make_unique<ExpansionScorer>(expansion);
   scorer_ = scorer.get();

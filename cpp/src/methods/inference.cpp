@@ -25,24 +25,28 @@ class Lines {
  public:
   Lines(const Fit& fit, Expansion& expansion, Contest& contest)
       : coefficients_(fit.model.coefficients),
+        unbounded_(fit.unbounded),
         expansion_(expansion),
         contest_(contest),
         values_(Vector::Map(coefficients_.values.data(), count_of(coefficients_.values))),
         covariance_(contest.variance_ratio() *
                     Eigen::MatrixXd::Map(fit.covariance.data(), values_.size(), values_.size())) {}
 
-  /// The positions of the coefficients that vary, alone and then by term.
+  /// The positions of the coefficients that vary and are bounded, alone and then by term.
   std::vector<std::pair<int, std::vector<int>>> targets() const {
     std::vector<std::pair<int, std::vector<int>>> result;
     std::map<int, std::vector<int>> by_term;
     for (int at = 0; at < values_.size(); ++at) {
       if (!(covariance_(at, at) > 0)) continue;
-      result.emplace_back(at, std::vector{at});
+      if (!holds(unbounded_, at)) result.emplace_back(at, std::vector{at});
       if (at < coefficients_.predictors) continue;
       by_term[expansion_.problem().terms().term_of(column_at(at))].push_back(at);
     }
-    std::copy_if(by_term.begin(), by_term.end(), std::back_inserter(result),
-                 [](const auto& term) { return term.second.size() > 1; });
+    std::copy_if(by_term.begin(), by_term.end(), std::back_inserter(result), [&](const auto& term) {
+      const std::vector<int>& own = term.second;
+      return own.size() > 1 && std::find_first_of(own.begin(), own.end(), unbounded_.begin(),
+                                                  unbounded_.end()) == own.end();
+    });
     return result;
   }
 
@@ -81,6 +85,7 @@ class Lines {
   }
 
   const Coefficients& coefficients_;
+  const std::vector<int>& unbounded_;
   Expansion& expansion_;
   Contest& contest_;
   Vector values_;
@@ -108,7 +113,6 @@ Selective condition(const Data& data, const Forest& forest, int position, Select
   limit.spend(4 * static_cast<double>(sample.size()) * std::pow(count_of(columns) + 8, 2));
   const Fit reported = fit(data, terms, control);
   if (reported.model.perfect) return refused("the model fits perfectly");
-  if (!reported.unbounded.empty()) return refused("a coefficient is unbounded");
   const Estimate estimate = estimate_model(sample, columns, monitor.part(0));
   Expansion expansion(sample, estimate, limit, monitor.part(0));
   Selective result;
@@ -117,7 +121,9 @@ Selective condition(const Data& data, const Forest& forest, int position, Select
   if (reported.robust_units > 0)
     result.freedom = std::max(1.0, reported.robust_units - reported.rank);
   const Submodel whole(expansion, expansion.model_columns(terms));
-  if (whole.rank() != reported.rank) return refused("the model's columns are nearly collinear");
+  if (whole.rank() != reported.rank && reported.unbounded.empty()) {
+    return refused("the model's columns are nearly collinear");
+  }
   if (expansion.squares() > 0 &&
       whole.whiten(expansion.target()).squaredNorm() >
           largest_gain_in_variances * expansion.squares() / result.freedom) {

@@ -15,6 +15,10 @@ ALLOWS_FOR_SELECTION = (
     "Intervals and p-values allow for the selection of this model. The estimates and standard "
     "errors do not."
 )
+_SIMULTANEOUS = (
+    f"{ALLOWS_FOR_SELECTION} The search could not be retraced, so these are simultaneous intervals "
+    "over all candidates, which are longer."
+)
 IGNORES_SELECTION = (
     "Standard errors, intervals and p-values ignore selection: they are too optimistic if the "
     "terms were chosen on these rows."
@@ -96,7 +100,9 @@ class Chosen(Frozen):
                 " ignore_selection=True gives Wald's, which are too optimistic."
             )
             return Inference({}, {}, note)
-        result = Inference({}, {}, ALLOWS_FOR_SELECTION)
+        is_retraced = len(found["pieces"]) or not len(found["targets"])
+        note = ALLOWS_FOR_SELECTION if is_retraced else _SIMULTANEOUS
+        result = Inference({}, {}, note)
         rows = _core.selective_intervals(found, level)
         for target, dimensions, row in zip(
             found["targets"], found["dimensions"], rows, strict=True
