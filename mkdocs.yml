@@ -26,7 +26,9 @@ nav:
       - docs/installing.md
       - docs/tutorials.md
       - docs/coming-from-r.md
+      - docs/coming-from-mumin.md
   - Analyse:
+      - docs/select.md
       - docs/data.md
       - docs/formulas.md
       - docs/families.md
@@ -49,6 +51,7 @@ nav:
       - CHANGELOG.md
   - Measurements:
       - benchmarks/README.md
+      - benchmarks/selection.md
       - benchmarks/study.md
       - benchmarks/pooled_accuracy.md
       - benchmarks/false_selections.md
@@ -97,7 +100,12 @@ plugins:
             filters:
               - "!^_"
               # Members of results that serve the package's other modules.
+<<<<<<< HEAD
               - "!^(from_core|of|mixture|sections|details|judged|observed_and_predicted|notes|advice)$"
               - "!^(terms|term_names|describe|holdings|fitted|chosen|without_rows|overview|featuring|sizes)$"
+=======
+              - "!^(from_core|of|mixture|sections|details|judged|observed_and_predicted|notes|advice|why_it_stopped|describe_draws)$"
+              - "!^(terms|term_names|describe|holdings|fitted|without_rows|overview|featuring|sizes)$"
+>>>>>>> 34f5a2e (Document select, and the layers of the core)
               - "!^(losses|choose|pool|residuals|column_inclusion|selected_columns|coefficient_trace)$"
             docstring_section_style: list

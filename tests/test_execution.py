@@ -108,6 +108,7 @@ def test_ctrl_c_stops_a_long_call_within_a_second(n_jobs):
         for call, family, rows, columns, options in [
             (bs.stability, "gaussian", 400, 60, dict(B=1_000_000)),
             (bs.build_paths, "multinomial", 20_000, 100, dict(delta=50)),
+            (bs.select, "binomial", 200, 150, dict(criterion="aic", effort=1e6)),
             (bs.fit, "binomial", 4000, 1500, dict()),
             (bs.best_subset, "gaussian", 500, 120, dict()),
             (bs.bagged_stepwise, "gaussian", 500, 100, dict(B=100_000)),
@@ -122,7 +123,7 @@ def test_ctrl_c_stops_a_long_call_within_a_second(n_jobs):
                 print(time.monotonic() - sent)
     """)
     delays = [float(line) for line in printed.split()]
-    assert len(delays) == 7
+    assert len(delays) == 8
     assert max(delays) < 1
 
 

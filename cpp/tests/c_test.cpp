@@ -66,6 +66,19 @@ TEST_CASE("C gives the answers of C++ in every family") {
                            nullptr) == BEAMSTEP_OK);
     CHECK(out == means);
 
+    SelectOptions strict;
+    beamstep_select_options defaults = beamstep_select_defaults();
+    strict.draws.B = defaults.multipath.B = 2;
+    const SelectResult selected = beamstep::select(data, strict);
+    Owner good;
+    REQUIRE(beamstep_select(&view, &defaults, nullptr, &good.result, nullptr) == BEAMSTEP_OK);
+    check_same_models(*good.result, selected.forest);
+    CHECK((selected.complete && good->complete == 1 && good->plausible_count > 0));
+    REQUIRE(static_cast<std::size_t>(good->group_count) == selected.groups.size());
+    for (int group = 0; group < good->group_count; ++group) {
+      CHECK(list_of(good->groups[group].terms) == selected.groups[group].terms);
+    }
+
     Owner beam, exact, single;
     REQUIRE(beamstep_beam(&view, nullptr, nullptr, &beam.result, nullptr) == BEAMSTEP_OK);
     check_same_models(*beam.result, beam_search(data));

@@ -117,7 +117,12 @@ class FuzzCase {
   }
 
   beamstep_status call(const beamstep_control& control, beamstep_result** result) {
-    const int method = below(4);
+    const int method = below(5);
+    if (method == 4) {
+      const beamstep_select_options options{multipath_options(), usually(1 + below(20)),
+                                            usually(0.01 * below(2))};
+      return beamstep_select(&data_, &options, &control, result, &error_);
+    }
     if (method == 0) {
       const beamstep_multipath_options options = multipath_options();
       return beamstep_multipath(&data_, &options, &control, result, &error_);

@@ -38,6 +38,8 @@ METHODS = {
     "stability": (partial(bs.stability, B=5, random_state=0), "K"),
     "pairs": (partial(bs.stability, B=3, random_state=0, resampling="complementary_pairs"), "K"),
     "multipath_aic": (partial(bs.multipath_aic, B=5, random_state=0), "K"),
+    "select": (partial(bs.select, B=5, random_state=0), "K"),
+    "unproven select": (partial(bs.select, B=5, effort=0, random_state=0), "K"),
     "beam_search": (bs.beam_search, "max_size"),
     "forward_stepwise": (bs.forward_stepwise, "max_size"),
     "best_subset": (partial(bs.best_subset, max_size=2), "max_size"),
@@ -57,7 +59,7 @@ UNDEFINED = re.compile(
 UNDEFINED_IF_ALIASED = re.compile(r"standard_error|lower|upper")
 GAUSSIAN_ONLY = {"bagged_stepwise", "complete_subsets", "relaxed_lasso"}
 GAUSSIAN_ONLY |= {"pooled_beam", "tuned pooled_beam"}
-DRAWING = {"stability", "pairs", "multipath_aic"}
+DRAWING = {"stability", "pairs", "multipath_aic", "select", "unproven select"}
 FOLDING = {"cross_validate", "tuned pooled_beam"}
 CLASSES = {"binomial", "multinomial"}
 # (shapes, families, methods, cause). Where several fit a case, any of them may be given.
