@@ -42,11 +42,13 @@ void Likelihood::differentiate(const Evaluation& evaluation, const double* direc
 }
 
 double rounding_of(const Likelihood& likelihood, double loss) {
-  return 1e-14 * std::max(likelihood.total_weight(), std::abs(loss));
+  constexpr double roundings = 1e-14;
+  return roundings * std::max(likelihood.total_weight(), std::abs(loss));
 }
 
 double safe_bound(const Likelihood& likelihood, double loss, double gain) {
-  return loss - gain * (1 + 1e-6) - 100 * rounding_of(likelihood, loss);
+  constexpr double step_error = 1e-6;  // of a gain, at the least sound pivot
+  return loss - gain * (1 + step_error) - 100 * rounding_of(likelihood, loss);
 }
 
 }  // namespace beamstep::detail

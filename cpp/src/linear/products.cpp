@@ -107,7 +107,8 @@ void add_block(Columns left, Columns right, const Block& block, Products out) {
       const int width = out.symmetric ? std::min(block_right, i + height - first) : block_right;
       const Columns others = right.part(first, width);
       double* values = out.values + i * out.stride + first;
-      if (Weighted && others.size() >= 32) {
+      constexpr int repays_weighing = 32;  // right columns that share one weighted copy of the left
+      if (Weighted && others.size() >= repays_weighing) {
         add_weighing_once(left.part(i, height), others, block, values, out.stride);
       } else {
         strips<Weighted>[height - 1](&left[i], others, block, values, out.stride);
@@ -134,7 +135,9 @@ BEAMSTEP_INLINE void combine_rows(const double* start, Columns columns, const do
 }  // namespace
 
 void add_products(Columns left, Columns right, Index length, const double* weights, Products out) {
-  if (right.size() > 16 && add_sparse_products(left, right, length, weights, out)) return;
+  constexpr int repays_looking = 16;  // right columns; with fewer, the look costs what it saves
+  if (right.size() > repays_looking && add_sparse_products(left, right, length, weights, out))
+    return;
   add_dense_products(left, right, length, weights, out);
 }
 

@@ -28,7 +28,9 @@ void add_products(Columns left, Columns right, Index length, const double* weigh
   const Index stripe_rows =
       std::max(least_stripe_rows, 16 * Index{std::min(left.size(), right.size())});
   const Index stripes = std::clamp<Index>(length / stripe_rows, 1, 16);
-  const Index rows_between_checks = padded(std::max<Index>(64, static_cast<Index>(1e9 / row_work)));
+  constexpr double work_of_a_run = 1e9;  // multiply-adds: under a tenth of a second
+  const Index rows_between_checks =
+      padded(std::max<Index>(64, static_cast<Index>(work_of_a_run / row_work)));
   std::vector<Matrix> sums(stripes);
   monitor.parallel_for(stripes, monitor.workers_for(stripes, work), [&](Index stripe, int) {
     Matrix& sum = sums[stripe];

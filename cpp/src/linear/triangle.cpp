@@ -16,7 +16,8 @@ constexpr int check_interval = 64;
 
 // Any length; the kernel's call and set-up pay only for a long one.
 BEAMSTEP_INLINE double short_dot(const double* left, const double* right, int length) {
-  int i = length < 24 ? 0 : length - length % static_cast<int>(line);
+  constexpr int long_enough = 3 * line;
+  int i = length < long_enough ? 0 : length - length % static_cast<int>(line);
   double result = i > 0 ? dot(left, right, i) : 0;
   double other = 0;
   for (; i + 1 < length; i += 2) {
@@ -64,10 +65,11 @@ void products_above(const Matrix& upper, const Matrix& solved, int start, int to
 
 }  // namespace
 
+// R_ij = (A_ij - sum_{k < i} R_ki R_kj) / R_ii (Golub and Van Loan 2013, section 4.2).
 // A row at a time, since the entries of a row do not wait for each other.
 double cholesky(Matrix& upper, int first, int last) {
   const int height = last > 2 * panel_rows && last - first >= 4 ? panel_rows : last;
-  double health = 1;
+  double pivot_ratio = 1;
   Matrix known;
   for (int top = 0; top < last; top += height) {
     const int bottom = std::min(last, top + height);
@@ -85,14 +87,14 @@ double cholesky(Matrix& upper, int first, int last) {
         std::fill_n(pivot_column, i, 0.0);
       } else if (i >= first) {
         const double pivot = remainder(i);
-        health = pivot > 0 ? std::min(health, pivot / diagonal) : 0;
+        pivot_ratio = pivot > 0 ? std::min(pivot_ratio, pivot / diagonal) : 0;
         pivot_column[i] = std::sqrt(std::max(std::abs(pivot), pivot_rounding * std::abs(diagonal)));
       }
       const double reciprocal = diagonal == 0 ? 0 : 1 / pivot_column[i];
       for (int j = std::max(first, i + 1); j < last; ++j) upper(i, j) = remainder(j) * reciprocal;
     }
   }
-  return health;
+  return pivot_ratio;
 }
 
 // A column that is regressed on a pivot with coefficient b gains b^2 times that pivot's error.
@@ -164,6 +166,8 @@ Matrix inverse_of_products(const Matrix& upper, int size, const Monitor& monitor
   return inverse;
 }
 
+// Column j is reflected by I - 2 v v' / v'v, which leaves it zero below R (Golub and Van Loan 2013,
+// section 5.2).
 void absorb_rows(Matrix& upper, Matrix& rows, const Monitor& monitor) {
   const int size = static_cast<int>(rows.columns());
   const Index length = padded(rows.rows());
@@ -175,7 +179,8 @@ void absorb_rows(Matrix& upper, Matrix& rows, const Monitor& monitor) {
     std::fill(products.begin(), products.end(), 0.0);
     add_products(Columns(pointers).part(j, size), pivot, length, nullptr, {&products[j], 1});
     // Rounding residue of rounding residue would in the end underflow.
-    if (products[j] < 1e-290) continue;
+    constexpr double near_underflow = 1e-290;
+    if (products[j] < near_underflow) continue;
     // The reflection's vector is (head, rows[:, j]), and head has no cancellation.
     const double norm =
         std::copysign(std::sqrt(upper(j, j) * upper(j, j) + products[j]), upper(j, j));

@@ -52,7 +52,8 @@ struct Direction {
   int column;
 };
 
-constexpr double same_direction = 1e-6;
+constexpr double same_direction = 1e-6;  // well above the aliasing tolerance
+constexpr double flat_share = 1e-12;     // of its level: a smaller spread is rounding
 
 // Sorted by the first coordinate. Columns that are constant on these rows go to `flat`.
 std::vector<Direction> directions_of(const Sample& sample, const std::vector<int>& columns,
@@ -62,7 +63,7 @@ std::vector<Direction> directions_of(const Sample& sample, const std::vector<int
   for (int j = 0; j < count_of(columns); ++j) {
     const double* values = projections.column(j);
     const double square = values[1] * values[1] + values[2] * values[2] + values[3] * values[3];
-    if (square > 1e-24 * values[0] * values[0]) {
+    if (square > flat_share * flat_share * values[0] * values[0]) {
       sorted.push_back(
           {values[1] * values[2] / square, values[1] * values[3] / square, columns[j]});
     } else {

@@ -106,12 +106,13 @@ Plausible plausible_models(const Forest& forest, const std::vector<double>& pi,
     result.best_score = std::min(result.best_score, model.score);
   }
   // A value that equals a threshold but for rounding meets it.
+  constexpr double share_rounding = 1e-12;
   const double tie = detail::tie_at(result.best_score);
   for (int position = 0; position < count_of(forest.models); ++position) {
     const Model& model = forest.models[position];
     const bool is_spared = options.keeps_best && model.score <= result.best_score + tie;
     if (model.score <= result.best_score + options.Delta + tie &&
-        (is_spared || !(mean_stability(model) < options.tau - 1e-12))) {
+        (is_spared || !(mean_stability(model) < options.tau - share_rounding))) {
       result.models.push_back(position);
     }
   }

@@ -201,7 +201,7 @@ Factor factor_within(const Sample& sample, Span<int> columns, double tolerated_g
     }
     std::vector<double> errors = diagonal;
     double growth = done < size ? infinity : error_growth(upper, size, errors.data());
-    if (done >= size && growth > 1e3) growth = true_growth(upper, diagonal, monitor);
+    if (done >= size && growth > usual_growth) growth = true_growth(upper, diagonal, monitor);
     if (growth <= tolerated_growth) return {std::move(upper), growth};
   }
   return {orthogonal_factor(sample, columns, monitor), infinity};

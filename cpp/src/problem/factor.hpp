@@ -28,9 +28,11 @@ struct Factor {
 Factor factor_within(const Sample& sample, Span<int> columns, double tolerated_growth,
                      const Monitor& monitor);
 
-/// A factor that loses at most three digits.
+/// It loses at most three digits.
+constexpr double usual_growth = 1e3;
+
 inline Matrix triangular_factor(const Sample& sample, Span<int> columns, const Monitor& monitor) {
-  return factor_within(sample, columns, 1e3, monitor).upper;
+  return factor_within(sample, columns, usual_growth, monitor).upper;
 }
 
 /// The intercept, then `columns`, then the response.

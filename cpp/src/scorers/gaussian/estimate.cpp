@@ -10,10 +10,14 @@ Estimate estimate_least_squares(const Sample& sample, Span<int> columns, const M
   const Problem& problem = sample.problem();
   // Refinement repairs a Cholesky solution that kept ten digits, but needs the rows. It is left out
   // where hardly a digit was lost, unless it costs next to nothing.
+  constexpr double repairable_growth = 1e6;
+  constexpr double one_digit = 10;
+  constexpr double four_digits = 1e4;
+  constexpr Index few_values = 10'000;
   const bool has_rows = !sample.is_summary();
-  Factor factor =
-      factor_within(sample, regression_columns(problem, columns), has_rows ? 1e6 : 1e3, monitor);
-  const double harmless = sample.size() * columns.size() <= 10'000 ? 10 : 1e4;
+  Factor factor = factor_within(sample, regression_columns(problem, columns),
+                                has_rows ? repairable_growth : usual_growth, monitor);
+  const double harmless = sample.size() * columns.size() <= few_values ? one_digit : four_digits;
   const int rounds =
       !has_rows || factor.growth <= harmless ? 0 : (factor.growth < infinity ? 1 : 3);
   const Regression regression(std::move(factor.upper), columns, monitor);

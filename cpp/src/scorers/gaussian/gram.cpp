@@ -11,11 +11,12 @@ namespace {
 // Both sides are multiply-adds for each value of x. A search by columns reads x at the price of 12
 // every few steps, or at each one if it is wide, and brings in a few terms a step.
 bool whole_is_cheaper(int columns, int terms, const Plan& plan) {
+  constexpr int most_whole_columns = 4000;  // 128 MB of products
   const double steps = plan.steps;
   const double width = std::min(plan.width, 20.0);
   const double by_columns = 12 * (1 + steps * (0.2 + width / 30)) +
                             steps * (0.5 + width / 2) * columns / std::max(terms, 1);
-  return 12 + columns / 2.0 <= std::max(by_columns, 40.0) && columns <= 4000;
+  return 12 + columns / 2.0 <= std::max(by_columns, 40.0) && columns <= most_whole_columns;
 }
 
 }  // namespace

@@ -74,7 +74,7 @@ void renew_response(const Sample& rows, const Regression& regression, const Resi
   Matrix block;
   std::fill_n(residuals.covariance, response, 0.0);
   for (int first = 0; first < response; first += panel) {
-    if (length > 10'000) monitor.check();
+    if (length * panel > work_between_checks) monitor.check();
     rows.pack(sequence(first, std::min(response, first + panel)), 0, rows.size(), block);
     add_products(block.pointers(), residual, length, nullptr, {residuals.covariance + first, 1});
   }

@@ -12,13 +12,21 @@ namespace {
 // A pattern has two bits a draw. The few counts above 3 leave a remainder for that draw alone.
 constexpr int pattern_bits = 2;
 constexpr Index largest_shared_count = 3;
+// With fewer columns, sorting the rows costs more than their products. With more, a search forms
+// only the products that it needs, and the patterns' matrices leave the cache.
+constexpr int least_shared_columns = 16;
+constexpr int columns_a_step = 60;
+constexpr int most_shared_columns = 1000;
+// From here on a search passes over its rows at most steps.
+constexpr int wide_columns = 400;
 
 }  // namespace
 
 // Each of the 4^draws patterns costs about as much as 80 rows.
 int draws_that_share(const Problem& problem, int steps) {
-  if (!problem.family().is_least_squares() || steps < 2 || problem.columns() < 16 ||
-      problem.columns() > 60 * steps || problem.columns() > 1000) {
+  if (!problem.family().is_least_squares() || steps < 2 ||
+      problem.columns() < least_shared_columns || problem.columns() > columns_a_step * steps ||
+      problem.columns() > most_shared_columns) {
     return 1;
   }
   int draws = 1;
@@ -28,7 +36,7 @@ int draws_that_share(const Problem& problem, int steps) {
 }
 
 bool prefers_rows(const Problem& problem, int together) {
-  return together > 1 || (problem.family().is_least_squares() && problem.columns() > 400);
+  return together > 1 || (problem.family().is_least_squares() && problem.columns() > wide_columns);
 }
 
 std::vector<Matrix> shared_products(const Problem& problem,

@@ -25,6 +25,8 @@ constexpr double profile_tolerance = 1e-5;
 constexpr double stalled_roundings = 1e4;
 // A last step that changes a linear predictor by more does not shrink: there is no maximum.
 constexpr double least_drift = 1e-4;
+// After a step this short, the next would change nothing but the last digits.
+constexpr double negligible_step = 1e-6;
 
 }  // namespace
 
@@ -256,7 +258,9 @@ Point* Newton::advance(Columns design, const Point& at, Equations& equations, do
   }
   // While H is nearly right, a new gradient is enough. The more H costs, the longer it is kept.
   equations.staleness += moved_;
-  const double tolerated = count_of(coefficients) > 32 ? 1 : 0.03;
+  constexpr int costly_order = 32;
+  constexpr double slight_staleness = 0.03;  // each step then still gains a digit and a half
+  const double tolerated = count_of(coefficients) > costly_order ? 1 : slight_staleness;
   if (equations.staleness < tolerated && equations.is_sound() && likelihood_->bound()) {
     gradient_of(next->evaluation, design, equations.gradient.data());
     equations.solve(count_of(coefficients), equations.pivot_ratio);
@@ -329,11 +333,11 @@ std::optional<Newton::Polished> Newton::polish(Columns design, std::vector<doubl
     const bool separated = likelihood_->separates(at->linear);
     const bool flat = equations.decrement <= rounding;
     // The covariance comes from H, which must then be that of this point.
-    if (flat && equations.staleness > 1e-6) {
+    if (flat && equations.staleness > negligible_step) {
       linearise(design, at->evaluation, equations);
       continue;
     }
-    if (!separated && flat && (largest_change < 1e-6 || spare_steps-- == 0)) break;
+    if (!separated && flat && (largest_change < negligible_step || spare_steps-- == 0)) break;
     const bool done = iteration >= most_iterations ||
                       (separated && at->evaluation.loss < stalled_roundings * rounding);
     Point* next = done ? nullptr : advance(design, *at, equations, largest_change, coefficients);

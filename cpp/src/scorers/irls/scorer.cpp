@@ -11,6 +11,7 @@ namespace beamstep::detail {
 namespace {
 
 constexpr int terms_at_once = 48;
+constexpr int long_column = 20'000;  // rows: a batch then takes longer than starting a thread
 // The search stops once the loss has converged, when slopes may still err by this share.
 constexpr double slope_accuracy = 1e-4;
 
@@ -103,7 +104,8 @@ void IrlsScorer::propose(int worker, const Tree& tree, const Request& request,
   // When threads share one parent, this is the only worker, and the other workspaces are free.
   children.resize(own.terms.size());
   // Long columns come in smaller batches, so that threads can share even a few terms.
-  const int at_once = design_.likelihood().length() > 20'000 ? terms_at_once / 4 : terms_at_once;
+  const int at_once =
+      design_.likelihood().length() > long_column ? terms_at_once / 4 : terms_at_once;
   const Index batches = (count_of(own.terms) + at_once - 1) / at_once;
   const double work = static_cast<double>(design_.likelihood().length()) * count_of(own.terms) *
                       (count_of(parent.equations.step) + 12);

@@ -8,6 +8,12 @@ namespace beamstep::detail {
 
 namespace {
 
+constexpr int draws_that_repay_a_copy = 10;
+// Rough multiply-adds of one draw, which only decide whether threads pay.
+constexpr double work_of_a_search = 2e5;
+constexpr double work_a_cell = 20;
+constexpr double cells_in_copies = 2e7;  // 160 MB
+
 // Writes x by rows to `storage`.
 MatrixView copy_by_rows(const MatrixView& x, Matrix& storage, const Monitor& monitor) {
   constexpr Index side = 8 * line;  // of a tile that stays in the cache
@@ -45,7 +51,7 @@ void for_each_draw(const Problem& problem, const KeepRule& rule, const Scoring& 
   const double cells = static_cast<double>(rows) * problem.columns();
   int together = last - first < 4 ? 1 : draws_that_share(problem, rule.steps);
   if (data.x.column_stride != 1 && prefers_rows(problem, together)) {
-    if (draw_count(draws) >= 10 &&
+    if (draw_count(draws) >= draws_that_repay_a_copy &&
         monitor.has_memory(2 * sizeof(double) * static_cast<double>(data.x.rows) *
                            problem.columns())) {
       Matrix storage;
@@ -57,11 +63,12 @@ void for_each_draw(const Problem& problem, const KeepRule& rule, const Scoring& 
     together = 1;
   }
   const int groups = (last - first + together - 1) / together;
-  int workers = monitor.workers_for(groups, (last - first) * (2e5 + 20 * cells));
+  int workers =
+      monitor.workers_for(groups, (last - first) * (work_of_a_search + work_a_cell * cells));
   // IRLS copies each draw's rows, about half of x. Large data allows two such copies at a time, and
   // the other threads work inside the searches.
   if (!problem.family().is_least_squares()) {
-    workers = std::min(workers, static_cast<int>(std::clamp(2e7 / (cells + 1), 2.0, 1e6)));
+    workers = std::min(workers, static_cast<int>(std::max(2.0, cells_in_copies / (cells + 1))));
   }
 
   struct Worker {

@@ -1,4 +1,9 @@
-// The one forward search. Its keep-rule makes it multi-path selection, a beam, or stepwise.
+// The one forward search. Its keep-rule makes it multi-path selection, a beam, or stepwise:
+//
+//     frontier(k + 1) = the `width` best of { M + t : M in frontier(k),
+//         score(M + t) <= min(score(M) - eps, min_u score(M + u) + delta) }.
+//
+// The multi-path rule is that of the R package multipathaic. A beam has neither eps nor delta.
 #pragma once
 
 #include <memory>
