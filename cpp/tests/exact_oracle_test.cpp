@@ -108,6 +108,8 @@ class RandomProblem {
     data.event = event_;
     data.weights = weights_;
     data.offset = offset_;
+    data.weight_type = WeightType::likelihood;
+    data.dispersion = 1;
   }
 
   double draw_outcome(int row, double linear) {

@@ -112,7 +112,9 @@ class alignas(64) TreeSearch {
   // Drops the terms that can no longer join. Returns whether the node may hold a model.
   bool obey_rules(Node& node) {
     if (rules_.empty()) return true;
-    if (!rules_.examine(node, !Bounding::may_fit_perfectly(node))) return false;
+    const bool ties_go_by_terms =
+        !Bounding::may_fit_perfectly(node) && !incumbents_.effects().has_surcharges();
+    if (!rules_.examine(node, ties_go_by_terms)) return false;
     for (const int term : rules_.barred()) {
       node.move_last(term);
       relaxation_.drop_last(node);
