@@ -46,7 +46,7 @@ def random_case(seed):
     def some(least, most):
         return random.choice(terms, random.integers(least, most + 1), replace=False).tolist()
 
-    options = {"family": family, "data": frame}
+    options = {"family": family, "data": frame, "dispersion": 1}
     if random.random() < 0.3:
         options["force"] = [term for term in some(1, 2) if term != "a:b"]
     if random.random() < 0.4:
