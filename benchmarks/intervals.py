@@ -71,6 +71,7 @@ SETTINGS = [
     Setting("AIC, tau 0.6", "gaussian", 0.0, 300),
     Setting("8 forward steps", "gaussian", 0.0, 200),
     Setting("8 forward steps", "binomial", 0.7, 200),
+    Setting("AIC", "binomial", 0.0, 40, "wide"),
 ]
 FULLY_MEASURED = 300  # later data sets only add noise terms, which select seldom admits
 

@@ -139,5 +139,5 @@ class Chosen(Frozen):
 
     def _for_saving(self) -> Self:
         self.finish()
-        own = {key: found for key, found in self.known.items() if key == self.key}
+        own = {self.key: self.known[self.key]} if self.key in self.known else {}
         return type(self)(self.position, self.Delta, own)

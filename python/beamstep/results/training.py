@@ -176,7 +176,7 @@ def training_rows(training: Training | None, columns: Integers) -> Rows:
 
 
 def _checksum(values: Floats) -> int:
-    return _core.checksum(values[None] if values.ndim == 1 else values)
+    return _core.checksum(np.atleast_2d(values if values.itemsize == 8 else values.astype(float)))
 
 
 def _read_only_copy(values: Floats) -> Floats:
