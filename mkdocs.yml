@@ -32,6 +32,7 @@ nav:
       - docs/data.md
       - docs/formulas.md
       - docs/families.md
+      - docs/survival.md
       - docs/constraints.md
       - docs/weights.md
       - docs/multipath.md

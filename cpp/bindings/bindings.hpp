@@ -65,5 +65,6 @@ void bind_inputs(py::module_& module);
 void bind_baselines(py::module_& module);
 void bind_inference(py::module_& module);
 void bind_pooled(py::module_& module);
+void bind_survival(py::module_& module);
 
 }  // namespace beamstep::bindings

@@ -41,6 +41,7 @@ using Pairs = std::vector<std::pair<int, int>>;
 
 HeldData make_data(const std::string& family, const py::object& x, const py::object& y,
                    const py::object& event, const py::object& weights, const py::object& offset,
+                   const py::object& start, const py::object& strata,
                    std::optional<Summary> summary, const py::object& term_of_column,
                    std::vector<int> forced, std::vector<int> excluded, Pairs prerequisites,
                    Pairs requirements, std::vector<std::vector<int>> never_together,
@@ -57,6 +58,8 @@ HeldData make_data(const std::string& family, const py::object& x, const py::obj
                family_named(family),
                borrow_matrix(x, held),
                std::move(summary)};
+  held.data.start = borrow_vector(start, held);
+  held.data.strata = borrow_vector(strata, held);
   if (weight_type) {
     held.data.weight_type = named<WeightType>(
         *weight_type, "weight_type", {"", "frequency", "sampling", "precision", "likelihood"});
@@ -136,12 +139,12 @@ void bind_inputs(py::module_& module) {
   const py::tuple empty;
   py::class_<HeldData>(module, "Data", py::module_local())
       .def(py::init(&make_data), py::kw_only(), "family"_a, "x"_a = none, "y"_a = none,
-           "event"_a = none, "weights"_a = none, "offset"_a = none, "summary"_a = none,
-           "term_of_column"_a = none, "forced"_a = empty, "excluded"_a = empty,
-           "prerequisites"_a = empty, "requirements"_a = empty, "never_together"_a = empty,
-           "costs"_a = empty, "budget"_a = none, "signs"_a = empty, "term_names"_a = empty,
-           "weight_type"_a = none, "clusters"_a = none, "dispersion"_a = none,
-           "design_effects"_a = none);
+           "event"_a = none, "weights"_a = none, "offset"_a = none, "start"_a = none,
+           "strata"_a = none, "summary"_a = none, "term_of_column"_a = none, "forced"_a = empty,
+           "excluded"_a = empty, "prerequisites"_a = empty, "requirements"_a = empty,
+           "never_together"_a = empty, "costs"_a = empty, "budget"_a = none, "signs"_a = empty,
+           "term_names"_a = empty, "weight_type"_a = none, "clusters"_a = none,
+           "dispersion"_a = none, "design_effects"_a = none);
   py::class_<Control>(module, "Control", py::module_local())
       .def(py::init(&make_control), py::kw_only(), "threads"_a = 1, "progress"_a = none,
            "memory_limit"_a = Control().memory_limit);

@@ -172,6 +172,7 @@ void bind_all(py::module_& module) {
   bind_subsets(module);
   bind_baselines(module);
   bind_pooled(module);
+  bind_survival(module);
   bind_fits(module);
   bind_inference(module);
   bind_summaries(module);

@@ -34,7 +34,9 @@ inline beamstep_data view_of(const Synthetic& problem) {
           {},
           BEAMSTEP_LIKELIHOOD_WEIGHTS,
           {},
-          1};
+          1,
+          given(problem.start),
+          given(problem.strata)};
 }
 
 struct Owner {

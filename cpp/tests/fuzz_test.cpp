@@ -18,6 +18,8 @@ class FuzzCase {
     if (one_in(3)) problem_.add_weights();
     if (one_in(4)) problem_.add_offset();
     if (one_in(3) && problem_.columns >= 3) problem_.add_factor();
+    if (!problem_.event.empty() && one_in(2)) problem_.add_starts();
+    if (!problem_.event.empty() && one_in(2)) problem_.add_strata(1 + below(12));
     for (int count = below(3); count > 0; --count) distort();
     data_ = view_of(problem_);
     data_.family = usually(data_.family);
@@ -75,10 +77,10 @@ class FuzzCase {
 
   void distort() {
     const Index rows = problem_.rows;
-    std::vector<double>* vectors[] = {&problem_.x,    &problem_.x,       &problem_.x,
-                                      &problem_.y,    &problem_.weights, &problem_.offset,
-                                      &problem_.event};
-    std::vector<double>& all = *vectors[below(7)];
+    std::vector<double>* vectors[] = {&problem_.x,     &problem_.x,       &problem_.x,
+                                      &problem_.y,     &problem_.weights, &problem_.offset,
+                                      &problem_.event, &problem_.start,   &problem_.strata};
+    std::vector<double>& all = *vectors[below(std::size(vectors))];
     if (all.empty()) return;
     const Index columns = static_cast<Index>(all.size()) / rows;
     double* target = &all[below(columns) * rows];

@@ -69,6 +69,14 @@ struct Synthetic {
   void add_offset() {
     for (Index row = 0; row < rows; ++row) offset.push_back(0.5 * normal(random));
   }
+  /// For cox, as is the next. Some rows start at 0, and some at another's event time.
+  void add_starts() {
+    for (const double stop : y) start.push_back(std::floor(stop * random.uniform()));
+  }
+  void add_strata(Index count) {
+    for (Index row = 0; row < rows; ++row)
+      strata.push_back(static_cast<double>(random.below(count)));
+  }
   /// Turns the last three columns into one factor, whose last level is rare.
   void add_factor() {
     const Index first = columns - 3;
@@ -90,13 +98,15 @@ struct Synthetic {
     result.weight_type = WeightType::likelihood;
     result.dispersion = 1;
     result.offset = offset;
+    result.start = start;
+    result.strata = strata;
     return result;
   }
 
   Index rows;
   Index columns;
   Random random;
-  std::vector<double> x, y, event, weights, offset;
+  std::vector<double> x, y, event, weights, offset, start, strata;
   Data settings;
 
  private:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from beamstep.estimators import BeamRegressor as BeamRegressor
     from beamstep.estimators import MultiPathClassifier as MultiPathClassifier
     from beamstep.estimators import MultiPathRegressor as MultiPathRegressor
+    from beamstep.estimators import MultiPathSurvival as MultiPathSurvival
     from beamstep.methods.baselines import bagged_stepwise as bagged_stepwise
     from beamstep.methods.baselines import complete_subsets as complete_subsets
     from beamstep.methods.baselines import relaxed_lasso as relaxed_lasso
@@ -51,7 +52,13 @@ __version__ = "0.1.0"
 # A module is imported when one of its names is first used, so that nobody waits for pandas,
 # scikit-learn or matplotlib without needing them.
 _NAMES_OF_MODULE = {
-    "estimators": ("BeamClassifier", "BeamRegressor", "MultiPathClassifier", "MultiPathRegressor"),
+    "estimators": (
+        "BeamClassifier",
+        "BeamRegressor",
+        "MultiPathClassifier",
+        "MultiPathRegressor",
+        "MultiPathSurvival",
+    ),
     "methods.baselines": ("bagged_stepwise", "complete_subsets", "relaxed_lasso"),
     "methods.beam": ("beam_search", "forward_stepwise"),
     "methods.exact": ("best_subset", "exact_models", "occams_window"),

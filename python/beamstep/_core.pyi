@@ -38,6 +38,8 @@ class Data:
         event: ArrayLike | None = None,
         weights: ArrayLike | None = None,
         offset: ArrayLike | None = None,
+        start: ArrayLike | None = None,
+        strata: ArrayLike | None = None,
         summary: Summary | None = None,
         term_of_column: ArrayLike | None = None,
         forced: Sequence[int] = (),
@@ -257,6 +259,14 @@ def checksum(values: NDArray[Any]) -> int:
 def design_effects(data: Data, control: Control) -> tuple[float, list[float], list[int], float]: ...
 def inverse_link(family: str, linear: ArrayLike) -> _Floats:
     """Map rows x predictors to rows x 1 means, or to rows x classes for multinomial."""
+
+def baseline_hazards(
+    data: Data, models: ArrayLike, control: Control
+) -> tuple[_Floats, _Floats, _Floats]:
+    """Of models x (1 + all columns): each event time's stratum, the times, and the log hazards."""
+
+def expected_events(data: Data, models: ArrayLike) -> _Floats:
+    """By row, under the first of `models`, which are as in `baseline_hazards`."""
 
 def checked_response(data: Data) -> _Floats:
     """Check the data's response, and give y with its rounding corrected. It needs no x."""

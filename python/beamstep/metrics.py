@@ -23,6 +23,8 @@ class Observed:
     weights: Floats | None = None
     offset: Floats | None = None
     clusters: NDArray[np.int64] | None = None
+    start: Floats | None = None  # a Cox row is at risk from just after this until y
+    strata: Floats | None = None  # the number of a Cox row's baseline hazard
 
     def vectors(self, change: Callable[[Any], Any] = lambda values: values) -> dict[str, Any]:
         """The fields that were given, by name, each after `change`."""
@@ -76,28 +78,106 @@ def auc(observed: Observed, score: Floats) -> float:
 def concordance(observed: Observed, risk: Floats) -> float:
     """Harrell's C: the chance that the earlier event of a comparable pair has the higher risk.
 
-    A time censored at an event's time is the later one, and a tie in risk counts half.
+    An event is compared with the rows of its stratum that are at risk then. A time censored at an
+    event's time is the later one, and a tie in risk counts half.
     """
     assert observed.event is not None
-    order = np.lexsort((observed.event, -observed.y))
-    time, event, weights = observed.y[order], observed.event[order], observed.row_weights[order]
-    rank = np.unique(risk[order], return_inverse=True)[1]
-    # In this order an event is comparable with all rows before the events of its own time.
-    starts_run = np.r_[True, (time[1:] != time[:-1]) | (event[1:] != event[:-1])]
-    run_start = np.maximum.accumulate(np.where(starts_run, np.arange(len(time)), 0))
-    events = event == 1
-    pairs = weights[events] @ _running_sum(weights)[run_start[events]]
-    lower = _weight_below(rank, weights, run_start[events], rank[events])
-    return float(weights[events] @ lower / pairs) if pairs > 0 else np.nan
+    strata = np.zeros(len(risk)) if observed.strata is None else observed.strata
+    order = np.lexsort((observed.event, -observed.y, strata))
+    rows, strata = observed.take(order), strata[order]
+    rank, weights = np.unique(risk[order], return_inverse=True)[1], rows.row_weights
+    # In this order an event is comparable with its stratum's rows before the events of its time.
+    events = observed.event[order] == 1
+    first, end = _run_starts(strata)[events], _run_starts(strata, rows.y, events)[events]
+
+    def compare(order: Any, end: np.ndarray) -> Floats:
+        totals = _running_sum(weights[order])
+        lower = _weight_below(rank[order], weights[order], first, end, rank[events])
+        return np.asarray([lower, totals[end] - totals[first]] @ weights[events])
+
+    counts = gross = compare(slice(None), end)
+    if rows.start is not None:  # less the rows that have yet to enter
+        times, ranks = np.unique(-np.append(rows.start, rows.y), return_inverse=True)
+        entries, stops = strata * len(times) + ranks.reshape(2, -1)
+        order = np.argsort(entries)
+        counts = gross - compare(order, entries[order].searchsorted(stops[events], "right"))
+    lower, pairs = counts
+    return float(lower / pairs) if pairs > 1e-14 * gross[1] else np.nan
 
 
-def _weight_below(rank: np.ndarray, weights: Floats, end: np.ndarray, bound: np.ndarray) -> Floats:
-    """For each query, the weight in rows [0, end) of rank below `bound`, plus half that equal.
+@dataclass(frozen=True)
+class KaplanMeier:
+    """The product-limit estimate, at each event time up to a horizon. It allows for late entry."""
+
+    times: Floats
+    events: Floats
+    at_risk: Floats
+
+    @classmethod
+    def of(cls, observed: Observed, horizon: float) -> "KaplanMeier":
+        weights = observed.row_weights
+        counted = (observed.event == 1) & (observed.y <= horizon) & (weights > 0)
+        times, rank = np.unique(observed.y[counted], return_inverse=True)
+        events = np.bincount(rank, weights[counted]).astype(np.float64)
+
+        def reaching(ends: Floats) -> Floats:
+            by_time = np.bincount(times.searchsorted(ends, "right"), weights, len(times) + 1)
+            return np.cumsum(by_time[::-1])[::-1][1:].astype(np.float64)
+
+        at_risk = reaching(observed.y) - (0 if observed.start is None else reaching(observed.start))
+        return cls(times, events, np.maximum(at_risk, events))
+
+    @property
+    def survival(self) -> Floats:
+        """Just before each time, and then at the horizon."""
+        return np.cumprod(np.append(1.0, 1 - self.events / self.at_risk))
+
+    @property
+    def variance(self) -> float:
+        """Greenwood's, at the horizon."""
+        left = np.where(self.events < self.at_risk, self.at_risk - self.events, np.inf)
+        return float(self.survival[-1] ** 2 * np.sum(self.events / (self.at_risk * left)))
+
+
+def brier_score(observed: Observed, survival: Floats, horizon: float) -> float:
+    """The mean squared error of the chances of surviving to `horizon` (Graf et al. 1999).
+
+    A row whose outcome is known is weighted by the inverse of its chance of escaping censoring,
+    which comes to its share of the Kaplan-Meier estimate.
+    """
+    if observed.start is not None and np.ptp(observed.start) > 0:
+        raise ValueError(
+            "The Brier score needs rows that are followed from the start, one for each subject. "
+            "Give such rows as X, with y as (time, event)."
+        )
+    estimate, weights = KaplanMeier.of(observed, horizon), observed.row_weights
+    failed = (observed.event == 1) & (observed.y <= horizon) & (weights > 0)
+    survived = (observed.y >= horizon) & ~failed & (weights > 0)
+    shares = (estimate.survival[:-1] / estimate.at_risk)[
+        estimate.times.searchsorted(observed.y[failed])
+    ]
+    score = (shares * weights[failed]) @ survival[failed] ** 2
+    if survived.any():
+        errors = (1 - survival[survived]) ** 2
+        score += estimate.survival[-1] * np.average(errors, weights=weights[survived])
+    return float(score)
+
+
+def _run_starts(*keys: np.ndarray) -> np.ndarray:
+    """For each row, the first of the run of rows that equal it in every key."""
+    changes = np.logical_or.reduce([key[1:] != key[:-1] for key in keys])
+    return np.maximum.accumulate(np.where(np.r_[True, changes], np.arange(len(keys[0])), 0))
+
+
+def _weight_below(
+    rank: np.ndarray, weights: Floats, start: np.ndarray, end: np.ndarray, bound: np.ndarray
+) -> Floats:
+    """For each query, the weight in rows [start, end) of rank below `bound`, plus half that equal.
 
     A wavelet matrix: each pass sorts the rows stably by one bit of the rank, from the highest,
     and narrows every query to the rows that share its bits so far. O(n log n) in all.
     """
-    start, below = np.zeros_like(end), np.zeros(len(end))
+    below = np.zeros(len(end))
     for bit in reversed(range(int(rank.max()).bit_length())):
         is_low, wants_high = (rank >> bit) & 1 == 0, (bound >> bit) & 1 == 1
         low_count, low_weight = _running_sum(is_low), _running_sum(weights * is_low)

@@ -138,8 +138,12 @@ def test_cox_diagnostics_agree_with_their_definitions():
     time, event = y.T
     model = bs.fit(X, y, family="cox")
     risk = model.predict(X)
-    jumps = event / [risk[time >= moment].sum() for moment in time]
-    expected = event - risk * [jumps[time <= moment].sum() for moment in time]
+    # By Efron's rule, each of d tied events takes a further 1/d of them all out of the risk set.
+    tied = (time == time[:, None]) * event
+    gone = np.tril(tied, -1).sum(axis=1) / np.maximum(tied.sum(axis=1), 1)
+    at_risk = (time >= time[:, None]) - gone[:, None] * tied
+    jumps = event / (at_risk @ risk)
+    expected = event - risk * (jumps @ at_risk)
     np.testing.assert_allclose(
         draw(model.plot_residuals).collections[0].get_offsets()[:, 1], expected
     )

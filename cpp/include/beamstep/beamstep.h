@@ -102,6 +102,8 @@ typedef struct beamstep_data {
   beamstep_integers clusters; /* a label for each row: rows that share one may be dependent */
   /* 1 is the plain likelihood. 0 allows for sampling weights, clusters and overdispersed counts. */
   double dispersion;
+  const double* start;  /* cox only: a row is at risk from just after this until y */
+  const double* strata; /* cox only: rows with equal labels share a baseline hazard */
 } beamstep_data;
 
 /* How a call runs. NULL or all zeros means one thread, no callback and 4 GiB. */
@@ -246,6 +248,15 @@ BEAMSTEP_API beamstep_status beamstep_predict(const beamstep_model* models, cons
                                               int model_count, beamstep_matrix x,
                                               const double* offset, double* out,
                                               ptrdiff_t out_count, beamstep_error* error);
+
+/* For Cox models that were fitted to `data`, which gives their baseline hazards: writes each row's
+ * chance of no event up to each time, row by row, so `out_count` must be x.rows * time_count.
+ * `strata` has x.rows labels, or is NULL if the data has none. The rest is as in beamstep_predict.
+ */
+BEAMSTEP_API beamstep_status beamstep_predict_survival(
+    const beamstep_data* data, const beamstep_model* models, const double* weights, int model_count,
+    beamstep_matrix x, const double* offset, const double* strata, const double* times,
+    int time_count, double* out, ptrdiff_t out_count, beamstep_error* error);
 
 #ifdef __cplusplus
 }

@@ -13,3 +13,4 @@
 #include "beamstep/pooled.hpp"
 #include "beamstep/select.hpp"
 #include "beamstep/summary.hpp"
+#include "beamstep/survival.hpp"

@@ -96,6 +96,8 @@ struct Response {
   VectorView weights;  ///< a row of weight 0 is as if deleted
   VectorView offset;   ///< added to the linear predictor; not for multinomial
   WeightType weight_type = WeightType::unstated;
+  VectorView start{};   ///< cox only, or empty: a row is at risk from just after this until y
+  VectorView strata{};  ///< cox only, or empty: rows with equal labels share a baseline hazard
 };
 
 /// How columns form terms, and which sets of terms are models.

@@ -101,6 +101,16 @@ void show_and_fit(MultiPathResult found, const Data& data, const Control& contro
   out.plausible_count = count_of(chosen);
 }
 
+std::vector<Coefficients> members_of(const beamstep_model* models, int model_count) {
+  if (!models || model_count < 1) refuse("there is no model to predict with");
+  std::vector<Coefficients> members;
+  for (const beamstep_model& model : Span(models, model_count)) {
+    require(model.family == models->family, "the models differ in their family");
+    members.push_back(from_c(model));
+  }
+  return members;
+}
+
 }  // namespace
 }  // namespace beamstep::detail::c
 
@@ -179,12 +189,7 @@ beamstep_status beamstep_predict(const beamstep_model* models, const double* wei
                                  int model_count, beamstep_matrix x, const double* offset,
                                  double* out, ptrdiff_t out_count, beamstep_error* error) {
   return guarded(error, [&] {
-    if (!models || model_count < 1) refuse("there is no model to predict with");
-    std::vector<Coefficients> members;
-    for (const beamstep_model& model : Span(models, model_count)) {
-      require(model.family == models->family, "the models differ in their family");
-      members.push_back(from_c(model));
-    }
+    const std::vector<Coefficients> members = members_of(models, model_count);
     const auto family = static_cast<Family>(models->family);
     const Index width = rules_of(family).has_classes ? Index{models->predictors} + 1 : 1;
     require(out_count % width == 0 && out_count / width == x.rows, "out_count is ", out_count,
@@ -194,5 +199,24 @@ beamstep_status beamstep_predict(const beamstep_model* models, const double* wei
         predict(family, members, from_c(x), from_c(offset, x.rows),
                 std::vector<double>(weights, weights + (weights ? model_count : 0)));
     std::copy(means.begin(), means.end(), out);
+  });
+}
+
+beamstep_status beamstep_predict_survival(const beamstep_data* data, const beamstep_model* models,
+                                          const double* weights, int model_count, beamstep_matrix x,
+                                          const double* offset, const double* strata,
+                                          const double* times, int time_count, double* out,
+                                          ptrdiff_t out_count, beamstep_error* error) {
+  return guarded(error, [&] {
+    const std::vector<Coefficients> members = members_of(models, model_count);
+    require(time_count > 0 && times != nullptr, "there is no time to predict at");
+    require(out_count % time_count == 0 && out_count / time_count == x.rows, "out_count is ",
+            out_count, ", but there are ", time_count, " times for each of ", x.rows, " rows");
+    require(out != nullptr || out_count == 0, "out is NULL");
+    const std::vector<double> survival =
+        predict_survival(baseline_hazards(from_c(data), members), members, from_c(x),
+                         {times, time_count}, from_c(strata, x.rows), from_c(offset, x.rows),
+                         std::vector<double>(weights, weights + (weights ? model_count : 0)));
+    std::copy(survival.begin(), survival.end(), out);
   });
 }

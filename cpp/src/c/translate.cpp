@@ -67,6 +67,8 @@ Data from_c(const beamstep_data* data) {
   result.event = from_c(data->event, data->x.rows);
   result.weights = from_c(data->weights, data->x.rows);
   result.offset = from_c(data->offset, data->x.rows);
+  result.start = from_c(data->start, data->x.rows);
+  result.strata = from_c(data->strata, data->x.rows);
   result.term_of_column = from_c(data->term_of_column, "term_of_column");
   result.forced = from_c(data->forced, "forced");
   result.excluded = from_c(data->excluded, "excluded");

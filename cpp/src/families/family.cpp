@@ -54,6 +54,10 @@ CheckedResponse::CheckedResponse(const FamilyRules& family, const Response& give
   check_vector(offset, "offset", row_count, false);
   require(family.needs_event || event.empty(), "the ", family.name, " family takes no event");
   check_vector(event, "event", row_count, family.needs_event);
+  require(family.needs_event || (start.empty() && strata.empty()), "the ", family.name,
+          " family takes no start and no strata");
+  check_vector(start, "start", row_count, false);
+  check_vector(strata, "strata", row_count, false);
 
   rows.reserve(row_count);
   double top_weight = 0;

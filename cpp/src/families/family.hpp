@@ -47,7 +47,7 @@ struct CheckedResponse : Response {
   CheckedResponse() = default;
   CheckedResponse(const FamilyRules& family, const Response& given, Index row_count);
 
-  /// Makes y or event a copy that may be written.
+  /// Makes one of its vectors a copy that may be written.
   double* edit(VectorView& vector);
   /// Refuses with `rule` unless y or event is a whole number from 0 to `most`, but for rounding.
   void make_whole(VectorView& vector, double most, const char* rule);

@@ -58,6 +58,8 @@ class Likelihood {
   const Dimensions& dimensions() const { return dimensions_; }
   int predictors() const { return dimensions_.predictors; }
   bool has_intercept() const { return has_intercept_; }
+  /// Whether more than one constant is lost on it, so that columns must pass through centre().
+  bool needs_centring() const { return needs_centring_; }
   double minus_two_log_likelihood(double deviance) const { return deviance + constant_; }
   /// What evaluate() costs for each row and linear predictor, in multiply-adds.
   double row_cost() const { return row_cost_; }
@@ -87,6 +89,8 @@ class Likelihood {
                              double* informed) const;
   /// Whether `linear` proves that the loss has the limit 0.
   virtual bool separates(const Matrix& /*linear*/) const { return false; }
+  /// A linear map that leaves the loss as it is, and takes a column that can't change it to 0.
+  virtual void centre(double* /*column*/) const {}
 
  protected:
   /// Gathers the first `count` responses, weights (times counts) and offsets.
@@ -101,6 +105,7 @@ class Likelihood {
   double total_weight_ = 0;
   Dimensions dimensions_;
   bool has_intercept_ = true;
+  bool needs_centring_ = false;
   double row_cost_ = 15;
   double constant_ = 0;  ///< -2 log-likelihood less the deviance
   const DualBound* bound_ = nullptr;

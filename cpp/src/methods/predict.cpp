@@ -2,6 +2,7 @@
 
 #include "beamstep/fit.hpp"
 #include "families/family.hpp"
+#include "methods/mixture.hpp"
 #include "support/checks.hpp"
 
 namespace beamstep {
@@ -64,25 +65,10 @@ std::vector<double> unit_deviances(Family family, VectorView y, VectorView means
 std::vector<double> predict(Family family, const std::vector<Coefficients>& models,
                             const MatrixView& x, VectorView offset,
                             const std::vector<double>& weights) {
-  require(!models.empty(), "there is no model to predict with");
-  require(weights.empty() || weights.size() == models.size(), "there are ", weights.size(),
-          " weights for ", models.size(), " models");
-  std::vector<double> result;
-  double total = 0;
-  for (std::size_t index = 0; index < models.size(); ++index) {
-    const Coefficients& model = models[index];
-    const double weight = weights.empty() ? 1 : weights[index];
-    require(weight >= 0 && std::isfinite(weight), "weights must be finite and not negative");
-    require(model.predictors == models[0].predictors, "the models differ in their classes");
-    const std::vector<double> linear = linear_predictor(model, x, offset);
-    const std::vector<double> means = inverse_link(family, linear, model.predictors);
-    result.resize(means.size());
-    for (std::size_t i = 0; weight > 0 && i < means.size(); ++i) result[i] += weight * means[i];
-    total += weight;
-  }
-  require(total > 0, "some weight must be positive");
-  for (double& value : result) value /= total;
-  return result;
+  return detail::weighted_mean(models, weights, [&](std::size_t model) {
+    const std::vector<double> linear = linear_predictor(models[model], x, offset);
+    return inverse_link(family, linear, models[model].predictors);
+  });
 }
 
 }  // namespace beamstep

@@ -68,7 +68,7 @@ def prepare_any(
             f"family={family!r} needs the rows in memory, since each fit reads them many times. "
             "Only gaussian data is reduced in chunks. Load the rows, or a sample of them."
         )
-    for name, value in by_row.items():
+    for name, value in ({"strata": options.get("strata")} | by_row).items():
         if value is not None:
             raise ValueError(
                 f"{name} needs the rows in memory, since a chunk can't work out its share of such "

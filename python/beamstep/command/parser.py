@@ -142,6 +142,7 @@ def _add_columns(parser: argparse.ArgumentParser) -> None:
         "else gaussian)",
     )
     add("--event", metavar="COLUMN", help="for cox: 1 if the --target time is an event, else 0")
+    add("--start", metavar="COLUMN", help="for cox: a row is at risk only after this time")
     add("--weights", metavar="COLUMN", help="the weight of each row")
     add("--weight-type", metavar="NAME", help="frequency, sampling, precision or likelihood")
     add("--clusters", metavar="COLUMN", help="groups of dependent rows, such as patients")
@@ -205,7 +206,7 @@ def _add_search(parser: argparse.ArgumentParser) -> None:
     add("-B", "--B", **whole, help="draws, or pairs of them (default: 100)")
     add("--resampling", metavar="NAME", help="bootstrap (default), subsample, complementary_pairs")
     add("--resample-fraction", **real, help="default: 0.8 for the bootstrap, otherwise 0.5")
-    add("--strata", metavar="COLUMN", help="draw within these groups")
+    add("--strata", metavar="COLUMN", help="draw within these; for cox, each has its own baseline")
     add("--block-length", **whole, help="draw runs of this many rows")
     add("--seed", "--random-state", dest="random_state", **whole, help="default: a fresh one")
     add("--Delta", **real, help="how far a plausible model may trail the best (default: 6)")
@@ -220,6 +221,7 @@ def _add_outputs(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("files to write").add_argument
     file: dict[str, Any] = {"type": Path, "metavar": "FILE"}
     add("--report", **file, help="an HTML page with tables and plots")
+    add("--horizon", type=float, metavar="TIME", help="for cox: when the report judges survival")
     add("--save", **file, help="the result, for beamstep predict or beamstep.load")
     add("--models", **file, help="the plausible models, as CSV")
     add("--stability", **file, help="the stability scores, as CSV")
@@ -233,6 +235,7 @@ def _add_prediction(parser: argparse.ArgumentParser) -> None:
     add("--keep", **_several("COLUMN"), help="copy these to the output, such as identifiers")
     add("--model", type=int, metavar="N", help="use this plausible model alone; 0 is the best")
     add("--offset", metavar="COLUMN", help="default: the column that select was given")
+    add("--times", **_several("TIME"), type=float, help="for cox: add the survival up to these")
     add(
         "--missing",
         choices=("error", "blank"),

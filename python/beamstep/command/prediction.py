@@ -27,18 +27,23 @@ def run_predict(arguments: Namespace) -> None:
     levels = {
         re.sub(r"^C\(`?(.*?)`?(,.*)?\)$", r"\1", name): own for name, own in schema.levels.items()
     }
+    labels = [name for name in schema.strata.sources if arguments.times and name not in required]
     roles = Roles(
         required=required,
         named=schema.required(np.arange(len(schema.column_names))),
         formula=getattr(schema.encoder, "text", None),
         numeric=[name for name in required if name not in levels],
         copied=keep,
+        labels=labels,
         levels={name: levels[name] for name in required if name in levels},
     )
     frame = read_file(arguments, roles)
-    rows = frame.dropna(subset=required)
+    rows = frame.dropna(subset=[*required, *labels])
     with in_command_terms(rows.index):
         columns = _predictions(predictor, rows, arguments.offset)
+        if times := arguments.times:
+            survival = predictor.predict_survival(rows, times, offset=arguments.offset)
+            columns |= zip([f"survival_{time:.15g}" for time in times], survival.T, strict=True)
     check_unique([*keep, *columns], "output column")
     write_csv(frame[keep].join(pd.DataFrame(columns, rows.index)), arguments.output)
 

@@ -57,11 +57,17 @@ def run_select(arguments: Namespace) -> None:
             result = method(arguments.formula, data=frame, **options)
         else:
             target = (arguments.target, arguments.event) if arguments.event else arguments.target
+            target = (arguments.start, *target) if arguments.start else target
             result = method(frame, target, **options)
     _deliver(result, arguments)
 
 
 def _family(arguments: Namespace) -> str | None:
+    if arguments.start and not arguments.event:
+        raise ValueError("--start goes with --event, and the stop as --target.")
+    has_survival = arguments.event or (arguments.formula and has_times(arguments.formula))
+    if arguments.horizon is not None and not (has_survival and arguments.report):
+        raise ValueError("--horizon goes with a survival time and --report.")
     if not (arguments.family or arguments.event):
         return None
     family = str(arguments.family or "cox")
@@ -97,7 +103,7 @@ def _constraints(arguments: Namespace) -> dict[str, Any]:
 def _given_columns(arguments: Namespace) -> dict[str, str]:
     """The user's columns, by what the library calls them."""
     names = {"time" if arguments.event else "y": arguments.target}
-    names |= {role: getattr(arguments, role) for role in ("event", "weights", "offset")}
+    names |= {role: getattr(arguments, role) for role in ("start", "event", "weights", "offset")}
     return {role: name for role, name in names.items() if name is not None}
 
 
@@ -137,7 +143,7 @@ def _write_outputs(result: MultiPathResult, arguments: Namespace) -> None:
         scores = scores.assign(standard_error=result.stability.standard_error)
         write_csv(scores.reset_index(names="term"), arguments.stability)
     if arguments.report:
-        result.report(arguments.report)
+        result.report(arguments.report, horizon=arguments.horizon)
     for name in _OUTPUTS:
         if getattr(arguments, name):
             note(f"wrote {getattr(arguments, name)}")

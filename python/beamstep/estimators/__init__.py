@@ -2,5 +2,12 @@
 
 from beamstep.estimators.beam import BeamClassifier, BeamRegressor
 from beamstep.estimators.multipath import MultiPathClassifier, MultiPathRegressor
+from beamstep.estimators.survival import MultiPathSurvival
 
-__all__ = ["BeamClassifier", "BeamRegressor", "MultiPathClassifier", "MultiPathRegressor"]
+__all__ = [
+    "BeamClassifier",
+    "BeamRegressor",
+    "MultiPathClassifier",
+    "MultiPathRegressor",
+    "MultiPathSurvival",
+]

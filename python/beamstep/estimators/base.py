@@ -105,7 +105,14 @@ class Selector(SelectorMixin, BaseEstimator):
         return tags
 
     def _prepare(
-        self, X: Any, y: Any, family: str, sample_weight: Any, offset: Any, clusters: Any
+        self,
+        X: Any,
+        y: Any,
+        family: str,
+        sample_weight: Any,
+        offset: Any,
+        clusters: Any,
+        **more: Any,
     ) -> Design:
         options: Any = {
             name: value
@@ -118,6 +125,7 @@ class Selector(SelectorMixin, BaseEstimator):
             offset=by_position(offset),
             clusters=by_position(clusters),
             weight_type=self._weight_type(family),
+            **more,
         )
         return prepare(self._validated(X, reset=True), y, **options)
 
@@ -182,34 +190,40 @@ class Selector(SelectorMixin, BaseEstimator):
             complete &= ~find_missing(table.column(name))
         return complete
 
-    def _by_row(self, compute: Callable[..., Any], X: Any, offset: Any) -> Floats:
+    def _by_row(self, compute: Callable[..., Any], X: Any, **per_row: Any) -> Floats:
         """With missing="drop", a row that lacks a column of the models gets NaN."""
-        rows, offset = self._new_rows(X), by_position(offset)
+        rows = self._new_rows(X)
+        per_row = {name: by_position(values) for name, values in per_row.items()}
         mixture = self.predictor_.mixture
         if self.missing != "drop" or (complete := self._are_complete(rows, mixture.columns)).all():
-            return np.asarray(compute(rows, offset=offset))
-        known = compute(_among(rows, complete), offset=_among(offset, complete))
+            return np.asarray(compute(rows, **per_row))
+        per_row = {name: _among(values, complete) for name, values in per_row.items()}
+        known = compute(_among(rows, complete), **per_row)
         values = np.full((len(complete), *known.shape[1:]), np.nan)
         values[complete] = known
         return values
 
     def _means(self, X: Any, offset: Any) -> Floats:
         check_is_fitted(self)
-        return self._by_row(self.predictor_.predict, X, offset)
+        return self._by_row(self.predictor_.predict, X, offset=offset)
 
     def _score(
         self, metric: Callable[..., Any], X: Any, y: Any, weights: Any, offset: Any
     ) -> float:
-        """With missing="drop", of the rows that `fit` would keep, whatever was selected."""
-        if self.missing == "drop":
-            X, schema = self._new_rows(X), self.predictor_.mixture.schema
-            check_consistent_length(X, y, weights)
-            columns = np.flatnonzero(~np.isin(schema.term_of_column, schema.excluded))
-            kept = self._are_complete(X, columns)
-            for values in (y, weights, offset):
-                kept &= np.ndim(values) == 0 or ~find_missing(np.asarray(values))
-            X, y, weights, offset = (_among(each, kept) for each in (X, y, weights, offset))
+        X, y, weights, offset = self._scored(X, y, weights, offset)
         return float(metric(y, self.predict(X, offset), sample_weight=weights))
+
+    def _scored(self, X: Any, *vectors: Any) -> list[Any]:
+        """With missing="drop", only the rows that `fit` would keep, whatever was selected."""
+        if self.missing != "drop":
+            return [X, *vectors]
+        X, schema = self._new_rows(X), self.predictor_.mixture.schema
+        check_consistent_length(X, *(values for values in vectors if np.ndim(values)))
+        columns = np.flatnonzero(~np.isin(schema.term_of_column, schema.excluded))
+        kept = self._are_complete(X, columns)
+        for values in vectors:
+            kept &= np.ndim(values) == 0 or ~find_missing(np.asarray(values))
+        return [_among(each, kept) for each in (X, *vectors)]
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
@@ -268,7 +282,7 @@ class Classifier(ClassifierMixin, Selector):
 
         They are those of `predict_proba`, but stay finite where a probability rounds to 0 or 1.
         """
-        return self._by_row(self._log_odds, X, offset)
+        return self._by_row(self._log_odds, X, offset=offset)
 
     def _log_odds(self, rows: Any, offset: Any) -> Floats:
         mixture = self.predictor_.mixture

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from beamstep.estimators.base import Classifier, Regressor, Selector, by_position
+from beamstep.inputs import Design
 from beamstep.inputs.arguments import check_flag
 from beamstep.methods.glossary import documented
 from beamstep.methods.multipath import MultiPath
@@ -47,7 +48,9 @@ class _MultiPath(Selector):
             strata: A label for each row. Each stratum gives its share of every draw.
             clusters: A label for each row. Scores allow for clusters, which are drawn whole.
         """
-        design = self._design(X, y, sample_weight, offset, clusters)
+        return self._search(self._design(X, y, sample_weight, offset, clusters), strata)
+
+    def _search(self, design: Design, strata: Any) -> Self:
         method = Select if check_flag(self.completion, "completion") else MultiPath
         return self._run(method.among(vars(self) | {"strata": by_position(strata)}), design)
 

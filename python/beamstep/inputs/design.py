@@ -19,11 +19,13 @@ from beamstep.inputs.formula import Formula
 from beamstep.inputs.migration import migrate_formula
 from beamstep.inputs.response import code_response, finite_numbers, split_response
 from beamstep.inputs.rows import check_finite, check_weights, read_per_row
+from beamstep.inputs.strata import Strata
 from beamstep.inputs.tables import Floats, Rows, Table, as_table, per_row, row_labels
 from beamstep.inputs.variables import Levels, find_missing
-from beamstep.inputs.weighting import Weighting
+from beamstep.inputs.weighting import Weighting, number_labels
 from beamstep.metrics import Observed
 
+_MANY_STRATA = _SMALL_STRATUM = 10
 _FILL = "Fill them, or remove those rows."
 
 
@@ -40,12 +42,13 @@ class Schema:
     excluded: tuple[int, ...] = ()
     prerequisites: tuple[tuple[int, int], ...] = ()  # (term, a part that must enter first)
     classes: Levels | None = None  # the reference first, so a binomial's event is classes[1]
-    response_names: tuple[str, ...] = ("y",)  # for cox, the time's and the event's
+    response_names: tuple[str, ...] = ("y",)  # for cox, those of any start, the time and the event
     has_offset: bool = False  # whether `offset` was given; a formula's offsets are the encoder's
     offset_column: str | None = None  # if it was given as a column's name
     dependencies: tuple[Dependency, ...] = ()  # those that the result's models rest on
     constraints: Constraints = field(default_factory=Constraints)
     weighting: Weighting = field(default_factory=Weighting)
+    strata: Strata = field(default_factory=Strata)  # of a Cox model's baseline hazards
 
     @property
     def traits(self) -> Family:
@@ -183,6 +186,7 @@ class Schema:
         offset: Any = None,
         weights: Any = None,
         columns: ArrayLike | None = None,
+        strata: Any = None,
     ) -> "Design":
         """Encode new rows with their response, which is read from X if y is None.
 
@@ -214,6 +218,7 @@ class Schema:
             **response,
             weights=weights,
             offset=total,
+            strata=self.strata.numbers(replace(table, index=index), strata),
             schema=self,
             x=matrix,
             kept_rows=rows,
@@ -229,6 +234,7 @@ class Schema:
         saved["dependencies"] = list(map(astuple, self.dependencies))
         saved["constraints"] = vars(self.constraints)
         saved["weighting"] = asdict(self.weighting)
+        saved["strata"] = self.strata.to_plain()
         return json.dumps(saved)
 
     @classmethod
@@ -258,6 +264,7 @@ class Schema:
                 dependencies=tuple(map(Dependency.from_plain, saved["dependencies"])),
                 constraints=Constraints.from_plain(saved.get("constraints", {})),
                 weighting=Weighting.from_plain(saved.get("weighting", {})),
+                strata=Strata.from_plain(saved.get("strata", {})),
             )
             consistent = schema._is_consistent()
         except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
@@ -336,6 +343,22 @@ class Design(Observed):
             return self
         count = 0 if self.clusters is None else len(np.unique(self.clusters))
         return self.weighted(replace(weighting, n_clusters=count, effects=None))
+
+    def nests_clusters(self) -> bool:
+        """Whether no cluster lies in several of a Cox model's strata."""
+        if self.clusters is None or self.strata is None:
+            return True
+        pairs = np.unique(self.clusters * (self.strata.max() + 1) + self.strata)
+        return len(pairs) == self.schema.weighting.n_clusters
+
+    def matched_sets(self) -> NDArray[np.int64] | None:
+        """The strata, if they are so many and small that draws and folds must keep them whole."""
+        if self.strata is None or not self.nests_clusters():
+            return None
+        count = len(np.unique(self.strata))
+        units = self.schema.weighting.n_clusters or self.n_observations
+        are_matched = count >= _MANY_STRATA and units < _SMALL_STRATUM * count
+        return number_labels(self.strata) if are_matched else None
 
     def core(self) -> _core.Data:
         schema = self.schema

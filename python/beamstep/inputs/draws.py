@@ -93,23 +93,39 @@ class Resampling:
         check_choice(self.resampling, "resampling", RESAMPLINGS)
         if self.resamples is not None:
             return self._given_draws(design, self.resamples)
-        if self.block_length is not None and not (self.strata is None and design.clusters is None):
+        strata, clusters = self._groups(design)
+        if self.block_length is not None and not (strata is None and clusters is None):
             raise ValueError("block_length can't be combined with strata or clusters. Choose one.")
         return Draws(
             self.resampling,
             B,
             _fraction(self.resample_fraction, self.resampling),
             cast(int, self.random_state),
-            None if self.strata is None else number_labels(design.align(self.strata, "strata")),
-            design.clusters,
+            strata,
+            clusters,
             check_optional_integer(self.block_length, "block_length", 1, design.n_rows - 1) or 0,
         )
+
+    def _groups(self, design: Design) -> tuple[Integers | None, Integers | None]:
+        """The strata and the clusters of the draws. A Cox model's own strata serve if they can."""
+        clusters = design.clusters
+        if design.schema.strata.by_event:
+            return number_labels(np.asarray(design.event)), clusters
+        if design.strata is None:
+            given = None if self.strata is None else design.align(self.strata, "strata")
+            return None if given is None else number_labels(given), clusters
+        if self.block_length is not None:
+            return None, clusters
+        if (sets := design.matched_sets()) is not None:
+            return None, sets
+        return number_labels(design.strata) if design.nests_clusters() else None, clusters
 
     def _given_draws(self, design: Design, given: Iterable[Any]) -> Draws:
         scheme = None if self.resampling == Resampling.resampling else self.resampling
         others = {"resampling": scheme, "resample_fraction": self.resample_fraction}
         for name, value in (others | self.by_row()).items():
-            if value is not None and name != "resamples":
+            gives_baselines = name == "strata" and design.strata is not None
+            if value is not None and name != "resamples" and not gives_baselines:
                 raise ValueError(f"resamples are the draws themselves, so leave out {name}.")
         draws = tuple(design.renumber(rows, f"resamples[{at}]") for at, rows in enumerate(given))
         if not draws:

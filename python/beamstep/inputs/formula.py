@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
 from itertools import combinations, product
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from beamstep.inputs.arguments import listing
 from beamstep.inputs.expression import Expression
 from beamstep.inputs.response import finite_numbers
 from beamstep.inputs.rows import missing_by_column
-from beamstep.inputs.syntax import parse_code, parse_formula
+from beamstep.inputs.syntax import column_name, parse_code, parse_formula
 from beamstep.inputs.tables import Floats, Mask, Rows, Table, check_cells, check_unique
 from beamstep.inputs.variables import (
     Levels,
@@ -29,6 +29,7 @@ from beamstep.inputs.variables import (
 )
 
 _LOGICAL = (False, True)
+_KINDS_OF_SURV = (("right", 2), ("counting", 3))  # its `type`, and how many arguments that takes
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Formula:
     outcomes: tuple[Expression, ...]
     offsets: tuple[Expression, ...]
     unread: tuple[int, ...] = ()  # excluded terms, each encoded as a column of zeros
+    strata: tuple[Expression, ...] = ()  # read in fitting; the schema keeps them for new rows
 
     @classmethod
     def parse(
@@ -61,19 +63,23 @@ class Formula:
         cls, text: str, columns: Collection[str], available: tuple[str, ...], family: str
     ) -> "Formula":
         outcomes = [Expression.of(tree, text, columns) for tree in _outcomes(_sides(text)[0])]
-        if len(outcomes) != len(FAMILIES[family].response_parts):
+        is_survival = FAMILIES[family].is_survival
+        if (len(outcomes) > 1) != is_survival:
             raise ValueError(
                 "The formula needs one response, as in 'y ~ a + b'. Only family='cox' needs two, "
                 "as in 'Surv(time, event) ~ a + b'."
             )
         spent = _sources(outcomes)
+        calls = (node for node in ast.walk(_sides(text)[1]) if _is_call(node, "strata"))
+        names = [each.id for call in calls for each in call.args if isinstance(each, ast.Name)]
+        spent += map(column_name, names)
         right = _expand(text, tuple([name for name in available if name not in spent]))
         if not right.has_intercept:
             raise ValueError("Every model has an intercept. Take '0' or '- 1' out of the formula.")
 
         # Spellings of one thing, as I(a^2) and I(a**2) are, make one variable.
         found: dict[tuple[bool, str], Expression] = {}
-        keys, offsets = {}, []
+        keys, offsets, strata = {}, [], []
         for at, tree in enumerate(right.variables):
             if isinstance(tree, ast.Call) and getattr(tree.func, "id", None) == "offset":
                 if len(tree.args) != 1 or [t for t in right.terms if at in t] != [(at,)]:
@@ -81,6 +87,16 @@ class Formula:
                         "An offset stands alone in the formula, as in '+ offset(log(t))'."
                     )
                 offsets.append(Expression.of(tree.args[0], text, columns))
+            elif _is_call(tree, "strata"):
+                if not is_survival:
+                    raise ValueError("strata() gives a baseline hazard, so it needs family='cox'.")
+                terms = [term for term in right.terms if at in term]
+                if tree.keywords or not tree.args or terms not in ([(at,)], []):
+                    raise ValueError(
+                        "Strata stand alone in the formula, as in '+ strata(g, h)'. For an effect "
+                        "that differs between strata, add 'x:factor(g)'."
+                    )
+                strata += [Expression.of(each, text, columns) for each in tree.args if terms]
             else:
                 variable = Expression.of(tree, text, columns)
                 keys[at] = (variable.code is None, variable.written or variable.name)
@@ -100,7 +116,15 @@ class Formula:
         check_unique(names, "variable")
         if repeated := {outcome.name for outcome in outcomes}.intersection(names):
             raise ValueError(f"The response {listing(repeated)} is on both sides of the formula.")
-        return cls(text, variables, tuple(terms), fully_coded(terms), (*outcomes,), (*offsets,))
+        return cls(
+            text,
+            variables,
+            tuple(terms),
+            fully_coded(terms),
+            (*outcomes,),
+            (*offsets,),
+            strata=(*strata,),
+        )
 
     @property
     def responses(self) -> tuple[str, ...]:
@@ -151,15 +175,16 @@ class Formula:
             return found
 
         outcomes = tuple(map(learned, self.outcomes))
-        if again and len(outcomes) == 2 and _is_one_or_two(values[outcomes[1].name]):
-            time, event = outcomes
+        if again and len(outcomes) > 1 and _is_one_or_two(values[outcomes[-1].name]):
+            *times, event = outcomes
             code = f"({event.written or f'Q({event.name!r})'}) - 1"
-            outcomes = time, learned(replace(event, written=code, code=parse_code(code)))
+            outcomes = (*times, learned(replace(event, written=code, code=parse_code(code))))
         offsets = tuple(map(learned, self.offsets))
+        strata = tuple(map(learned, self.strata))
         for found in (*outcomes, *offsets):
             if found.width > 1:
                 raise ValueError(f"{found.name!r} has {found.width} columns, where one is needed.")
-        for found in offsets:
+        for found in (*offsets, *strata):
             found.check_row_by_row(table, values[found.name])
         variables = list(self.variables)
         for at in self._used(range(len(self.terms))):
@@ -167,7 +192,9 @@ class Formula:
             found.check_row_by_row(table, values[found.name])
             levels = learn_levels(values[found.name], found.name)
             variables[at] = found if levels == found.levels else replace(found, levels=levels)
-        return replace(self, variables=tuple(variables), outcomes=outcomes, offsets=offsets), values
+        return replace(
+            self, variables=tuple(variables), outcomes=outcomes, offsets=offsets, strata=strata
+        ), values
 
     def response(self, table: Table) -> list[Any]:
         return [outcome.evaluate(table) for outcome in self.outcomes]
@@ -277,7 +304,7 @@ class Formula:
 
     def _read(self) -> list[Expression]:
         used = [self.variables[at] for at in self._used(range(len(self.terms)))]
-        return [*self.outcomes, *used, *self.offsets]
+        return [*self.outcomes, *used, *self.offsets, *self.strata]
 
     def _used(self, terms: Iterable[int]) -> list[int]:
         return sorted(
@@ -304,6 +331,7 @@ class Formula:
 
     def to_plain(self) -> dict[str, Any]:
         saved = {entry.name: getattr(self, entry.name) for entry in fields(self)}
+        del saved["strata"]
         for name in ("variables", "outcomes", "offsets"):
             saved[name] = [expression.to_plain() for expression in saved[name]]
         return saved
@@ -340,21 +368,27 @@ def has_times(text: str) -> bool:
     return len(_outcomes(_sides(text)[0])) > 1
 
 
+def _is_call(node: object, name: str) -> TypeGuard[ast.Call]:
+    return isinstance(node, ast.Call) and getattr(node.func, "id", "").split("::")[-1] == name
+
+
 def _outcomes(left: ast.expr) -> list[ast.expr]:
     """The response is one value, however it is computed, or else the arguments of Surv."""
-    if not isinstance(left, ast.Call) or getattr(left.func, "id", "").split("::")[-1] != "Surv":
+    if not _is_call(left, "Surv"):
         return [left]
     given = {word.arg: word.value for word in left.keywords}
     is_valid = len(given) == len(left.keywords)
-    is_valid &= getattr(given.pop("type", ast.Constant("right")), "value", None) == "right"
+    kind = given.pop("type", None)
     # As in R, unnamed arguments fill the free places in order, and a lone time2 is the event.
     places = ("time", "time2", "event")
     free = [name for name in places if name not in given]
     given.update(zip(free, left.args, strict=False))
     parts = [given.pop(name) for name in places if name in given]
-    if not is_valid or given or len(parts) != 2 or ("time" in free and not left.args):
+    is_valid &= kind is None or (getattr(kind, "value", None), len(parts)) in _KINDS_OF_SURV
+    if not is_valid or given or len(parts) < 2 or ("time" in free and not left.args):
         raise ValueError(
-            "Surv takes a time and an event, as in Surv(t, died) or Surv(time=t, event=died)."
+            "Surv takes a time and an event, as in Surv(t, died) or Surv(time=t, event=died), "
+            "or a start, a stop and an event."
         )
     return parts
 

@@ -32,7 +32,7 @@ _DEFAULTS = {"T": True, "F": False, "pi": math.pi, "np": np}
 # accident, as by `from math import log`.
 _NEVER_HIDDEN = {*FROM_NUMPY, *TRANSFORMS, "I", "Q", "C", "Treatment"} - {"ns", "rcs"}
 _ADVICE = {
-    "strata": "A Cox model has one baseline hazard here. Force the column in as a factor instead.",
+    "strata": "Strata stand alone on the right side, as in '+ strata(g)'.",
     "offset": "An offset stands alone on the right side, as in '+ offset(log(t))'.",
     "Surv": "Surv(time, event) stands alone on the left side.",
     **dict.fromkeys(

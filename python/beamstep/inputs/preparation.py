@@ -1,6 +1,6 @@
 """From what the user passes to a Design."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
@@ -11,6 +11,7 @@ from beamstep.inputs.arguments import check_choice, check_keywords, listing
 from beamstep.inputs.columns import Columns
 from beamstep.inputs.constraints import read_constraints
 from beamstep.inputs.design import Design, Schema
+from beamstep.inputs.expression import Expression
 from beamstep.inputs.formula import Formula, has_times
 from beamstep.inputs.indexes import generated_indexes
 from beamstep.inputs.lazy import refuse_chunked
@@ -25,6 +26,7 @@ from beamstep.inputs.response import (
 )
 from beamstep.inputs.rows import check_weights, missing_by_column, read_per_row
 from beamstep.inputs.sample import Sample
+from beamstep.inputs.strata import Strata
 from beamstep.inputs.tables import Floats, Mask, Rows, Table, as_table, check_unique, row_labels
 from beamstep.inputs.terms import Terms, arrange_terms
 from beamstep.inputs.variables import Levels, find_missing, has_missing
@@ -41,6 +43,7 @@ class DataOptions(TypedDict, total=False):
     clusters: Any
     dispersion: float | str
     offset: Any
+    strata: Any
     force: Iterable[str] | None
     exclude: Iterable[str] | None
     feature_groups: Mapping[str, Iterable[str]] | None
@@ -57,17 +60,26 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
     """Check and encode X and y, or a formula in X and its `data`."""
     family, policy = check_options(options)
     infers = options.get("family", family) is None
-    if infers and (has_times(X) if isinstance(X, str) else is_paired(y)):
+    if is_survival(X, y, options):
         family = infer_family(None)
+    elif options.get("strata") is not None:
+        raise ValueError(
+            "strata give a Cox model its baselines, or share out the draws. This is no Cox model "
+            "and nothing is drawn, so leave them out, or force the column in as a factor."
+        )
     table = _read_table(X, y, options.get("data"))
     index = row_labels(y) if table.index is None else table.index
 
     given = {
-        name: values for name in ("weights", "offset") if (values := options.get(name)) is not None
+        name: values
+        for name in ("weights", "offset", "strata")
+        if (values := options.get(name)) is not None
     }
     responses = FAMILIES[family].response_parts
     if not isinstance(X, str):
-        given.update(zip(responses, split_response(y, family), strict=True))
+        parts = split_response(y, family)
+        responses = ("start", *responses)[-len(parts) :]
+        given.update(zip(responses, parts, strict=True))
     vectors = {name: read_per_row(values, name, table, index) for name, values in given.items()}
     given["clusters"] = clusters = options.get("clusters")
     sample = Sample(table, vectors, np.arange(len(table)), policy)
@@ -105,11 +117,15 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
         **code_response(parts, family, classes, rows), weights=weights, offset=offset
     )
     check_informative(observed, family)
+    strata = Strata()
+    if observed.event is not None:
+        strata, numbers = Strata.learn(_strata(encoder, sample, given), observed.event, rows)
+        observed = replace(observed, strata=numbers)
 
     schema = make_schema(family, encoder, terms, classes, response_names, options)
     design = Design(
         **observed.vectors(),
-        schema=schema,
+        schema=replace(schema, strata=strata) if strata != schema.strata else schema,
         x=x,
         kept_rows=rows,
         n_dropped=sample.n_dropped,
@@ -136,6 +152,13 @@ def check_options(options: DataOptions) -> tuple[str, str]:
     given = options.get("family")
     family = "gaussian" if given is None else check_choice(given, "family", FAMILIES)
     return family, check_choice(options.get("missing", "error"), "missing", ("error", "drop"))
+
+
+def is_survival(X: Any, y: Any, options: DataOptions) -> bool:
+    """Whether y is a time with an event: by the family or, if that is left open, by its form."""
+    if options.get("family", "gaussian") is None:
+        return has_times(X) if isinstance(X, str) else is_paired(y)
+    return FAMILIES[check_options(options)[0]].is_survival
 
 
 def choose_predictors(table: Table, given: Mapping[str, Any]) -> tuple[str, ...]:
@@ -177,8 +200,19 @@ def make_schema(
     )
 
 
+def _strata(
+    encoder: Columns | Formula, sample: Sample, given: Mapping[str, Any]
+) -> Iterator[tuple[Expression, Any]]:
+    """Those of a formula and of strata=, each with its values."""
+    for variable in encoder.strata if isinstance(encoder, Formula) else ():
+        yield variable, variable.evaluate(sample.table)
+    if "strata" in given:
+        name = name_of(given["strata"], "strata")
+        yield Expression(name, (name,)), sample.vectors["strata"]
+
+
 def _unspent(table: Table, given: Mapping[str, Any]) -> tuple[str, ...]:
-    """The columns that are not named as y, weights, offset or clusters."""
+    """The columns that are not named as y, or as another argument with a value for each row."""
     spent = {values for values in given.values() if isinstance(values, str)}
     return tuple(name for name in table.names if name not in spent) if spent else table.names
 

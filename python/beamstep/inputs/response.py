@@ -25,7 +25,7 @@ MAX_CLASSES = 100
 
 
 def split_response(y: Any, family: str) -> list[Any]:
-    """Return y's columns, or their names: for cox the time and the event, and otherwise one."""
+    """Return y's columns, or their names: one, or for cox two or three."""
     if y is None:
         raise TypeError("y is missing. Pass X and y, or a formula and data=.")
     if not FAMILIES[family].is_survival:
@@ -41,15 +41,18 @@ def split_response(y: Any, family: str) -> list[Any]:
     else:
         y = np.asarray(y)
         parts = [y[:, column] for column in range(y.shape[1])] if y.ndim == 2 else []
-    if len(parts) != 2:
-        raise ValueError("For family='cox', y must have two columns: the time, then the event.")
+    if len(parts) not in (2, 3):
+        raise ValueError(
+            "For family='cox', y must have two columns: the time, then the event. "
+            "Or three: the start, the stop and the event."
+        )
     return parts
 
 
 def is_paired(y: Any) -> bool:
     """Whether y has several columns, as a time with an event has."""
     if isinstance(y, Sequence) and not isinstance(y, str) and len(y):
-        return np.ndim(y[0]) > 0 or (len(y) == 2 and isinstance(y[0], str))
+        return np.ndim(y[0]) > 0 or (len(y) in (2, 3) and isinstance(y[0], str))
     shape: Any = getattr(y, "shape", ())
     return (len(shape) == 2 and shape[1] > 1) or bool(getattr(getattr(y, "dtype", 0), "names", 0))
 
@@ -116,22 +119,43 @@ def code_response(
     if classes is not None:
         codes = level_codes(parts[0], classes, "y", "class")
         return {"y": finite_numbers(np.where(codes < 0, np.nan, codes), "y", rows)}
+    if FAMILIES[family].is_survival:
+        return _code_survival(parts, family, rows)
     try:
         y = finite_numbers(parts[0], "y", rows)
     except TypeError as error:
         raise TypeError(f"{error} For classes, use family='binomial' or 'multinomial'.") from None
-    event = None
-    if FAMILIES[family].is_survival:
-        event = finite_numbers(parts[1], "The event (y's second column)", rows)
-        refuse_rows(y < 0, y, "The time (y's first column) must not be negative", rows)
-    if FAMILIES[family].least_squares or len(y) == 0:
-        return {"y": y, "event": event}
+    return {"y": y if FAMILIES[family].least_squares else _checked(family, rows, y=y)}
+
+
+def _code_survival(parts: Sequence[Any], family: str, rows: Rows) -> dict[str, Any]:
+    place = "second" if len(parts) == 2 else "third"
+    event = finite_numbers(parts[-1], f"The event (y's {place} column)", rows)
+    if len(parts) == 2:
+        name = "The time (y's first column)"
+        y = finite_numbers(parts[0], name, rows)
+        refuse_rows(y < 0, y, f"{name} must not be negative", rows)
+        return {"y": _checked(family, rows, y=y, event=event), "event": np.rint(event)}
+    start = finite_numbers(parts[0], "The start (y's first column)", rows)
+    y = finite_numbers(parts[1], "The stop (y's second column)", rows)
+    _checked(family, rows, y=y, event=event, start=start)
+    # Starts and stops that differ by rounding tie with each other too.
+    times = np.append(start, y)
+    start, y = _checked(family, rows, y=times, event=np.zeros(len(times))).reshape(2, -1)
+    return {"y": y, "event": np.rint(event), "start": start}
+
+
+def _checked(family: str, rows: Rows, **response: Any) -> Floats:
+    """y as the core reads it. An error names its row by the position in the user's data."""
     try:
-        y = _core.checked_response(_core.Data(family=family, y=y, event=event))
+        return (
+            _core.checked_response(_core.Data(family=family, **response))
+            if len(rows)
+            else np.empty(0)
+        )
     except ValueError as error:
         cause = re.sub(r"(?<=row )\d+", lambda row: str(rows[int(row[0])]), str(error))
         raise ValueError(f"For family={family!r}, {cause}.") from None
-    return {"y": y, "event": None if event is None else np.rint(event)}
 
 
 def check_informative(observed: Observed, family: str) -> None:
@@ -145,4 +169,4 @@ def check_informative(observed: Observed, family: str) -> None:
     elif FAMILIES[family].response == "count" and not np.count_nonzero(y):
         raise ValueError("Every count in y is 0: there is nothing to fit.")
     elif event is not None and not np.count_nonzero(event):
-        raise ValueError("y has no events: every time is censored. Its second column marks events.")
+        raise ValueError("y has no events: every time is censored. Its last column marks events.")

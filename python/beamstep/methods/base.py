@@ -10,6 +10,7 @@ from beamstep.chunked import prepare_any
 from beamstep.execution import Execution
 from beamstep.inputs import DataOptions, Design, Schema, prepare
 from beamstep.inputs.arguments import check_choice, check_number
+from beamstep.inputs.preparation import is_survival
 from beamstep.inputs.weighting import DesignEffects
 from beamstep.methods.glossary import documented
 from beamstep.results.base import Result
@@ -56,6 +57,9 @@ class Method(Generic[Found]):
 
     def prepare(self, X: Any, y: Any, execution: Execution, options: DataOptions) -> Design:
         self.check_data_options(options)
+        strata = self.by_row().get("strata")
+        if strata is not None and is_survival(X, y, options):
+            options = {**options, "strata": strata}  # they are the model's, and not only the draws'
         if self.takes_chunks:
             return prepare_any(X, y, execution, options, **self.by_row())
         return prepare(X, y, **options)

@@ -114,7 +114,7 @@ class RelaxedLasso(Method[Path]):
 
 
 @runs(BaggedStepwise)
-def bagged_stepwise(
+def bagged_stepwise(  # type: ignore[misc]  # it names `strata`, a data option
     X: Any,
     y: Any = None,
     *,

@@ -78,6 +78,8 @@ def fit(
               and multiplies variances. 1 is the plain likelihood.
             - `offset`: One a row, or a column's name. It is added to the linear predictor. Not for
               multinomial.
+            - `strata`: For cox, a label for each row, or a column's name. Each stratum has its own
+              baseline hazard.
             - `force`, `exclude`: Exact names of the terms that are in every model, or in none.
             - `feature_groups`: `{"name": [columns]}`. The columns become one term of that name.
             - `never_together`: Tuples of names. A model holds at most one term of each.

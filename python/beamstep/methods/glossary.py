@@ -23,7 +23,8 @@ _SHARED = """
         and otherwise 0.5.
     random_state: An integer, or a NumPy `Generator` or `RandomState`. By default a fresh seed,
         which the result records.
-    strata: A label for each row. Each stratum gives its share of every draw.
+    strata: A label for each row. Each stratum gives its share of every draw. For cox it also has
+        its own baseline hazard, and a column's name will do.
     weight_type: What `sample_weight` means: "frequency", "sampling", "precision" or "likelihood".
         By default "precision" for gaussian, and otherwise "sampling".
     dispersion: "auto" corrects scores for sampling weights, clusters and clearly overdispersed

@@ -148,7 +148,7 @@ def build_paths(
 
 
 @runs(StabilityScores)
-def stability(
+def stability(  # type: ignore[misc]  # it names `strata`, a data option
     X: Any,
     y: Any = None,
     *,
@@ -179,7 +179,7 @@ def stability(
 
 
 @runs(MultiPath)
-def multipath_aic(
+def multipath_aic(  # type: ignore[misc]  # it names `strata`, a data option
     X: Any,
     y: Any = None,
     *,

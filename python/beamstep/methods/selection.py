@@ -48,7 +48,7 @@ class Select(MultiPath):
 
 
 @runs(Select)
-def select(
+def select(  # type: ignore[misc]  # it names `strata`, a data option
     X: Any,
     y: Any = None,
     *,

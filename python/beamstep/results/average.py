@@ -87,6 +87,7 @@ class Average(ModelSet, Predictor):
     positions: Integers  # in the forest
 
     _training = forward("forest.training")
+    _keeper = forward("forest")
 
     if TYPE_CHECKING:
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
 from operator import attrgetter
@@ -35,7 +35,7 @@ __all__ = ["Floats", "pd"]
 Integers = NDArray[np.integer[Any]]
 
 
-@dataclass_transform(eq_default=False, frozen_default=True)
+@dataclass_transform(eq_default=False, frozen_default=True, field_specifiers=(field,))
 class Frozen:
     """Base of every record that can be saved. Each subclass is a frozen dataclass.
 
@@ -102,6 +102,8 @@ class Result(Frozen):
         *,
         weights: Any = None,
         offset: Any = None,
+        strata: Any = None,
+        horizon: float | None = None,
         title: str | None = None,
     ) -> None:
         """Write one self-contained HTML page of settings, tables, plots and warnings.
@@ -109,10 +111,13 @@ class Result(Frozen):
         Args:
             path: The file. It appears whole or not at all, and replaces none of another kind.
             X: Held-out rows, on which the page judges the predictions.
-            y, weights, offset: Of those rows. y may be left out if it is a column of X.
+            y, weights, offset, strata: Of those rows. y may be left out if it is a column of X.
+            horizon: For cox, the time at which to judge calibration and add the Brier score.
             title: The page's heading. By default it names the method and the response.
         """
         held_out = {"X": X, "y": y, "weights": weights, "offset": offset}
+        survival = {"strata": strata, "horizon": horizon}
+        held_out |= {name: given for name, given in survival.items() if given is not None}
         import_module("beamstep.views.report").write_report(self, path, held_out, title)
 
     def __repr__(self) -> str:

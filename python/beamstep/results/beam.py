@@ -15,21 +15,23 @@ from beamstep.results.base import (
     Floats,
     Integers,
     Plot,
+    forward,
     pd,
     table,
 )
 from beamstep.results.corrections import corrected_bic
 from beamstep.results.forest import Forest
-from beamstep.results.members import Members, coefficients_of
+from beamstep.results.members import Members, coefficients_of, predicting
 from beamstep.results.path import Candidate, Origin, Path
 from beamstep.results.printing import Printout, Section
+from beamstep.results.survival import KeepsBaselines, Member
 from beamstep.results.tables import Errors, SearchTables
 
 COMBINATIONS = ("best", "average", "bic")
 OUT_OF_TIME = "The search reached its time_limit: its models are the best found, not proven so."
 
 
-class Beam(ModelSet):
+class Beam(KeepsBaselines, ModelSet):
     """The best subsets of each size, from `beam_search`, `forward_stepwise` or `best_subset`.
 
     Sizes start at 0 and leave out forced terms. A size that has no subset of full rank repeats
@@ -44,6 +46,7 @@ class Beam(ModelSet):
     theta: float = np.inf  # of the model of best score
 
     plot_validation = Plot()
+    training = forward("forest.training")
 
     @classmethod
     def from_core(
@@ -106,7 +109,9 @@ class Beam(ModelSet):
         are_single = combine == "best" or bool(np.all(np.diff(spans) == 1))
         models = (forest, spans[:, 0]) if are_single else (None, None)
         origin = self._origin(combine=combine)
-        return Path(self.schema, origin, tuning, columns, means, members, *models)
+        return Path(
+            self.schema, origin, tuning, columns, means, members, *models, **self._for_baselines
+        )
 
     def model(self, size: int, member: int = 0) -> Candidate:
         """Take one subset, with its criteria and its table of coefficients.
@@ -124,7 +129,7 @@ class Beam(ModelSet):
             weights = np.eye(1, len(self.forest), position)[0]
             members = Members(self.forest.arrays, weights, np.array([[position, position + 1]]))
         row = columns, values[None], members, self.forest, np.array([position])
-        return Candidate(Path(self.schema, self._origin(), tuning, *row), 0)
+        return Candidate(Path(self.schema, self._origin(), tuning, *row, **self._for_baselines), 0)
 
     def summary(self) -> Printout:
         """Return what printing this result shows: text or, in a notebook, HTML."""
@@ -159,6 +164,15 @@ class Beam(ModelSet):
             members = map(self.forest.terms, range(first, last))
             averaged[first:last][models_to_average(self.schema, members)] = True
         return averaged
+
+    @property
+    def _for_baselines(self) -> dict[str, Any]:
+        """What a path needs to find those of its candidates."""
+        is_needed = self.schema.traits.is_survival
+        return {"training": self.training, "baselines": self.baselines} if is_needed else {}
+
+    def _members(self) -> list[Member]:
+        return [predicting(self.forest.arrays, model) for model in range(len(self.forest))]
 
     def _origin(self, **more: str) -> Origin:
         forest = self.forest

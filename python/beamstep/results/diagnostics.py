@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from beamstep.inputs import Schema
-from beamstep.metrics import Observed
+from beamstep.metrics import KaplanMeier, Observed
 from beamstep.results.base import Floats, Integers, pd
 
 _NORMAL_95 = 1.959963984540054
 # Predictions are held within these, so that a separated model's still give finite residuals.
-_LEAST_MEAN, _LARGEST_MEAN = 1e-100, 1e100
+_LEAST_MEAN, LARGEST_MEAN = 1e-100, 1e100
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,8 @@ class Outcome:
     prediction: Floats  # what orders the rows: `expected`, or for cox the log risk
     weights: Floats
     scale: Floats | float = 1.0  # of the residuals, if they are Pearson's
-    time: Floats | None = None  # for cox, whose `observed` is the event indicator
+    # For cox, whose `observed` is the event indicator: the rows, and their survival by time.
+    follow_up: tuple[Observed, Callable[[float], Floats]] | None = None
 
 
 def outcomes(schema: Schema, observed: Observed, predicted: Floats, theta: float) -> list[Outcome]:
@@ -38,21 +40,21 @@ def outcomes(schema: Schema, observed: Observed, predicted: Floats, theta: float
             for number, name in enumerate(schema.classes or ())
         ]
     variance = schema.traits.variance
-    if variance or observed.event is not None:
-        predicted = np.clip(predicted, _LEAST_MEAN, _LARGEST_MEAN)
-    if observed.event is None:
-        scale = np.sqrt(variance(predicted, theta)) if variance else 1.0
-        return [Outcome(None, y, predicted, predicted, weights, scale)]
-    event = observed.event[kept]
-    expected = predicted * _baseline_hazard(y, event, predicted, weights)
-    return [Outcome(None, event, expected, np.log(predicted), weights, time=y)]
+    if variance:
+        predicted = np.clip(predicted, _LEAST_MEAN, LARGEST_MEAN)
+    scale = np.sqrt(variance(predicted, theta)) if variance else 1.0
+    return [Outcome(None, y, predicted, predicted, weights, scale)]
 
 
-def _baseline_hazard(time: Floats, event: Floats, risk: Floats, weights: Floats) -> Floats:
-    """Breslow's cumulative hazard at each row's own time."""
-    rank = np.unique(time, return_inverse=True)[1]
-    at_risk = np.cumsum(np.bincount(rank, weights * risk)[::-1])[::-1]
-    return np.cumsum(np.bincount(rank, weights * event) / at_risk)[rank]
+def survival_outcome(
+    observed: Observed, risk: Floats, expected: Floats, survival: Callable[[float], Floats]
+) -> Outcome:
+    """The events beside the hazards that their rows ran. Rows of weight 0 are dropped."""
+    kept = observed.row_weights > 0
+    rows, log_risk = observed.take(kept), np.log(np.clip(risk[kept], _LEAST_MEAN, LARGEST_MEAN))
+    assert rows.event is not None
+    follow_up = rows, lambda horizon: survival(horizon)[kept]
+    return Outcome(None, rows.event, expected[kept], log_risk, rows.row_weights, 1.0, follow_up)
 
 
 @dataclass(frozen=True)
@@ -107,14 +109,18 @@ def residuals(parts: list[Outcome]) -> tuple[pd.DataFrame, pd.DataFrame]:
     )
 
 
-def calibration(outcome: Outcome, bins: int, is_share: bool) -> pd.DataFrame:
+def calibration(
+    outcome: Outcome, bins: int, is_share: bool, horizon: float | None = None
+) -> pd.DataFrame:
     """By group: the mean prediction, and what was observed with its 95% limits.
 
     For survival, `attrs["horizon"]` is the time by which the event is predicted.
     """
+    if outcome.follow_up is not None:
+        return _survival_calibration(*outcome.follow_up, bins, horizon)
+    if horizon is not None:
+        raise ValueError("horizon applies only to family='cox'. Leave it out.")
     groups = Groups.of(outcome.prediction, outcome.weights, bins)
-    if outcome.time is not None:
-        return _survival_calibration(outcome, outcome.time, groups)
     limits = groups.wilson_interval(outcome) if is_share else groups.normal_interval(outcome)
     return _curve(groups.mean(outcome.expected), groups.mean(outcome.observed), *limits)
 
@@ -125,27 +131,26 @@ def _curve(*columns: Floats, horizon: float | None = None) -> pd.DataFrame:
     return curve
 
 
-def _survival_calibration(outcome: Outcome, time: Floats, groups: Groups) -> pd.DataFrame:
-    """The chance of the event by the median event time, beside Kaplan and Meier's estimate."""
-    event, weights, risk = outcome.observed, outcome.weights, np.exp(outcome.prediction)
-    if not event.any():
-        raise ValueError("Calibration needs events, and these rows have none.")
-    horizon = float(np.median(time[event == 1]))
-    hazard = _baseline_hazard(time, event, risk, weights)[time <= horizon].max()
+def _survival_calibration(
+    rows: Observed, survival_at: Callable[[float], Floats], bins: int, horizon: float | None
+) -> pd.DataFrame:
+    """The chance of the event by the horizon, beside Kaplan and Meier's estimate."""
+    if horizon is None:
+        if not np.any(rows.event == 1):
+            raise ValueError("Calibration needs events, and these rows have none.")
+        horizon = float(np.median(rows.y[rows.event == 1]))
+    risk = 1 - survival_at(horizon)
+    groups = Groups.of(risk, rows.row_weights, bins)
     survival, variance = np.empty((2, groups.numbers.max() + 1))
     for group in range(len(survival)):
-        own = groups.numbers == group
-        rank = np.unique(time[own], return_inverse=True)[1]
+        own = rows.take(groups.numbers == group)
         # Scaled to sum to their effective number of rows, as in the other intervals.
-        counts = weights[own] * weights[own].sum() / np.square(weights[own]).sum()
-        at_risk = np.cumsum(np.bincount(rank, counts)[::-1])[::-1]
-        events = np.bincount(rank, counts * event[own] * (time[own] <= horizon))
-        survival[group] = np.prod(1 - events / at_risk)
-        left = np.where(events < at_risk, at_risk - events, np.inf)
-        variance[group] = survival[group] ** 2 * np.sum(events / (at_risk * left))  # Greenwood's
+        counts = own.row_weights * own.row_weights.sum() / np.square(own.row_weights).sum()
+        estimate = KaplanMeier.of(replace(own, weights=counts), horizon)
+        survival[group], variance[group] = estimate.survival[-1], estimate.variance
     share, margin = 1 - survival, _NORMAL_95 * np.sqrt(variance)
     lower, upper = np.maximum(share - margin, 0), np.minimum(share + margin, 1)
-    return _curve(groups.mean(-np.expm1(-hazard * risk)), share, lower, upper, horizon=horizon)
+    return _curve(groups.mean(risk), share, lower, upper, horizon=horizon)
 
 
 def roc_curve(outcome: Outcome) -> tuple[Floats, Floats]:

@@ -29,6 +29,7 @@ from beamstep.results.model import Model, variances
 from beamstep.results.notes import SHRUNK, perfect_note, unbounded_note
 from beamstep.results.prediction import spread
 from beamstep.results.printing import Printout, Section, counted
+from beamstep.results.survival import KeepsBaselines
 from beamstep.results.tables import SearchPlots, SearchTables, Trace, slope_table
 from beamstep.results.training import Borrowed, Training, training_rows
 
@@ -48,7 +49,7 @@ _CHANGED = (
 )
 
 
-class Forest(Result, SearchPlots):
+class Forest(KeepsBaselines, Result, SearchPlots):
     """The models that a search kept, from `build_paths` or `exact_models`. `len()` counts them.
 
     Attributes:
@@ -118,7 +119,7 @@ class Forest(Result, SearchPlots):
             score_bound=found["score_bound"] if found["score_bound"] > -np.inf else None,
             training=Training.keep(design, used, execution, is_search=True)
             if execution
-            else Borrowed.of(design),
+            else Borrowed.of(design, used),
         )
 
     def __len__(self) -> int:
@@ -236,7 +237,14 @@ class Forest(Result, SearchPlots):
             self.fits.update(zip(missing, fits, strict=True))
         rows = self.n_dropped, self.training
         return [
-            Model(self.schema, self.fits[at], *rows, self.chosen(int(at), Delta)) for at in keys
+            Model(
+                self.schema,
+                self.fits[at],
+                *rows,
+                self.chosen(int(at), Delta),
+                baselines=self.baselines,
+            )
+            for at in keys
         ]
 
     def chosen(self, position: int, Delta: float = 0.0) -> Chosen:
@@ -255,9 +263,11 @@ class Forest(Result, SearchPlots):
         if self.training is None or self._has_coefficients:
             return self
         wanted = list(positions)
-        fits = {str(at): model.fit for at, model in zip(wanted, self.fitted(wanted), strict=True)}
+        models = self.fitted(wanted)
+        fits = {str(at): model.fit for at, model in zip(wanted, models, strict=True)}
+        baselines = self.baselines_of(model.mixture.members()[0] for model in models)
         self.chosen(int(self.scores.argmin()) if best is None else best).finish()
-        return replace(self, training=None, fits=fits)
+        return replace(self, training=None, fits=fits, baselines=baselines)
 
     def why_it_stopped(self) -> str:
         more = " Larger models may score better: one more step would find one."

@@ -36,7 +36,10 @@ def refit_in_statsmodels(
     if family.is_survival:
         # With our intercept in the offset, risks and the baseline are those of the mean row.
         offset = intercept + (np.zeros(len(y)) if offset is None else offset)
-        fitted = sm.PHReg(y, x, status=rows.observed.event, offset=offset, ties="efron").fit()
+        event, start, strata = rows.observed.event, rows.observed.start, rows.observed.strata
+        # statsmodels has a row at risk at its entry itself.
+        entry = None if start is None else np.nextafter(start, np.inf)
+        fitted = sm.PHReg(y, x, event, entry, strata, offset, ties="efron").fit()
     elif family.predictor_per_class:
         fitted = sm.MNLogit(y, x).fit(disp=False)
     elif family.least_squares and offset is None and weight_type != "frequency":

@@ -75,6 +75,9 @@ def describe_data(schema: Schema, n_rows: int, n_dropped: int) -> tuple[str, ...
         lines.append(f"The event is {schema.classes[1]!r}, against {schema.classes[0]!r}.")
     elif schema.classes:
         lines.append(f"The reference class is {schema.classes[0]!r}.")
+    if schema.strata:
+        count, names = schema.strata.count, listed(schema.strata.names)
+        lines.append(f"Stratified by {names}: {counted(count, 'baseline hazard')}.")
     if schema.forced:
         lines.append(f"Forced into every model: {listed(term_names(schema, ()))}.")
     for option, entries in schema.constraints.by_name(

@@ -16,6 +16,7 @@ from beamstep.results.inference import IGNORES_SELECTION, Chosen
 from beamstep.results.notes import SHRUNK, perfect_note
 from beamstep.results.prediction import Mixture, Predictor
 from beamstep.results.printing import Printout, Section, listed
+from beamstep.results.survival import KeepsBaselines, Member
 from beamstep.results.training import Training, training_rows
 
 
@@ -202,7 +203,7 @@ class SingleModel(Predictor):
         return f"AIC {self.aic:.2f}, BIC {self.bic:.2f}, log-likelihood {self.log_likelihood:.2f}"
 
 
-class Model(SingleModel):
+class Model(KeepsBaselines, SingleModel):
     """A model fitted by maximum likelihood, from `fit` or from a search's `model(index)`.
 
     Attributes:
@@ -305,6 +306,13 @@ class Model(SingleModel):
     @property
     def _coefficients(self) -> tuple[Integers, Floats]:
         return self.fit["columns"], self.fit["coefficients"]
+
+    @property
+    def _keeper(self) -> KeepsBaselines:
+        return self
+
+    def _members(self) -> list[Member]:
+        return self.mixture.members()
 
     def _is_consistent(self) -> bool:
         count = self.fit["coefficients"].size

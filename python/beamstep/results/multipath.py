@@ -48,6 +48,7 @@ class MultiPathResult(Predictor, SearchPlots):
     search_tables = forward("plausible_models.search_tables")
     coefficient_trace = forward("forest.coefficient_trace")
     _training = forward("forest.training")
+    _keeper = forward("forest")
 
     @property
     def forest(self) -> Forest:

@@ -32,7 +32,9 @@ from beamstep.results.members import Members
 from beamstep.results.model import SingleModel
 from beamstep.results.prediction import Mixture
 from beamstep.results.printing import Printout, Section, counted
+from beamstep.results.survival import KeepsBaselines, Member
 from beamstep.results.tables import Errors, Trace, slope_table
+from beamstep.results.training import Training
 
 # Errors this close, relatively, differ by rounding alone; the simpler candidate then wins.
 _TIE = 1e-12
@@ -55,7 +57,7 @@ class Origin(Frozen):
         return (*labels.describe_data(schema, self.n_rows, self.n_dropped), *settings)
 
 
-class Path(Result):
+class Path(KeepsBaselines, Result):
     """Candidate predictors, the simplest first. `len()` counts them.
 
     It comes from `Beam.path`, `bagged_stepwise`, `complete_subsets` or `relaxed_lasso`.
@@ -71,6 +73,7 @@ class Path(Result):
     # If each candidate is one model of a search: its position in that search's forest.
     forest: Forest | None = None
     positions: Integers | None = None
+    training: Training | None = None  # only for the baseline hazards of Cox models
 
     plot_validation = Plot()
     plot_coefficient_paths = Plot()
@@ -121,12 +124,13 @@ class Path(Result):
         one_standard_error: bool = False,
         weights: Any = None,
         offset: Any = None,
+        strata: Any = None,
     ) -> Candidate:
         """Choose the candidate of least error on validation rows.
 
         Args:
             X: The validation rows.
-            y, weights, offset: Of those rows. y may be left out if it is a column of X.
+            y, weights, offset, strata: Of those rows. y may be left out if it is a column of X.
             one_standard_error: Choose the simplest candidate whose error is within one standard
                 error of the least. Not for cox.
 
@@ -139,7 +143,7 @@ class Path(Result):
                 "Concordance has no standard error by row. Use one_standard_error with "
                 "cross_validate, which takes it from the folds."
             )
-        held_out = self.schema.held_out(X, y, offset, weights)
+        held_out = self.schema.held_out(X, y, offset, weights, strata=strata)
         errors, standard_errors = self.losses(held_out)
         for row in range(len(self) if self.schema.dependencies else 0):
             if not self.schema.determines(held_out.x, self.mixture(row).columns):
@@ -222,6 +226,9 @@ class Path(Result):
         chosen = None if index is None else complexity[index]
         return Trace(title, *named, not self.schema.traits.least_squares, chosen)
 
+    def _members(self) -> list[Member]:
+        return [member for row in range(len(self)) for member in self.mixture(row).members()]
+
     def _means(self, index: int, x: Floats, offset: Floats | None) -> Floats:
         mixture = self.mixture(index)
         return mixture.means(x[:, np.searchsorted(self.columns, mixture.columns)], offset)
@@ -278,6 +285,7 @@ class Candidate(SingleModel):
 
     plot_validation = Plot()
     plot_coefficient_paths = Plot()
+    _keeper = forward("path")
 
     @property
     def schema(self) -> Schema:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from beamstep import _core, metrics
+from beamstep.execution import require_memory
 from beamstep.inputs import Schema
 from beamstep.inputs.arguments import check_number
+from beamstep.inputs.tables import as_table
 from beamstep.results import labels
 from beamstep.results.base import (
     Floats,
@@ -20,8 +23,16 @@ from beamstep.results.base import (
     are_positions,
     pd,
 )
-from beamstep.results.diagnostics import Outcome, outcomes
+from beamstep.results.diagnostics import LARGEST_MEAN, Outcome, outcomes, survival_outcome
 from beamstep.results.labels import predictor_count
+from beamstep.results.survival import (
+    NOT_SAVED,
+    Baselines,
+    KeepsBaselines,
+    Member,
+    check_times,
+    expected_events,
+)
 from beamstep.results.training import Rows, Training, training_rows
 
 
@@ -51,6 +62,9 @@ class Mixture(Frozen):
         """(1 + columns) x predictors; a column that a member lacks counts as zero."""
         return np.tensordot(self.weights, self.coefficients, axes=1)
 
+    def members(self) -> list[Member]:
+        return [(self.columns, member) for member in self.coefficients]
+
     def means(self, x: Floats, offset: Floats | None = None) -> Floats:
         """Predictions for encoded rows, whose columns are `self.columns`."""
         x = np.asfortranarray(x)  # BLAS rounds differently in each layout
@@ -66,6 +80,40 @@ class Mixture(Frozen):
         if family.has_classes:
             means = np.minimum(means, 1)  # the weights' sum may round above 1
         return means[:, 0] if means.shape[1] == 1 else means
+
+    def survival(
+        self,
+        baselines: Baselines,
+        x: Floats,
+        offset: Floats | None,
+        strata: Floats | None,
+        times: Floats,
+    ) -> Floats:
+        """Rows x times: the mean of the members' chances of no event up to then."""
+        if strata is None:
+            steps = baselines.steps(None, times)
+        else:
+            distinct, of_row = np.unique(strata, return_inverse=True)
+            steps = baselines.steps(distinct[:, None], times)[of_row]
+        x, total = np.asfortranarray(x), np.zeros((len(x), len(times)))
+        for at in np.flatnonzero(self.weights).tolist():
+            values = baselines.hazards(at, steps, _linear(self.coefficients[at], x, offset))
+            np.exp(np.negative(values, out=values), out=values)
+            total += np.multiply(values, self.weights[at], out=values)
+        # The weights' sum may round to either side of 1.
+        total /= np.cumsum(self.weights)[-1]
+        return total
+
+    def expected_events(self, baselines: Baselines, rows: Rows) -> Floats:
+        """The mean of the members' hazards over each new row's time at risk."""
+        own, total = rows.observed, np.zeros(len(rows.x))
+        starts = np.full(len(total), -np.inf) if own.start is None else own.start
+        steps = baselines.steps(own.strata, np.array([starts, own.y]))
+        for at in np.flatnonzero(self.weights).tolist():
+            linear = _linear(self.coefficients[at], rows.x, rows.offset)[:, 0]
+            before, after = np.minimum(baselines.hazards(at, steps, linear), LARGEST_MEAN)
+            total += self.weights[at] * (after - before)
+        return total
 
     def _is_consistent(self) -> bool:
         shape = (len(self.weights), 1 + len(self.columns), predictor_count(self.schema))
@@ -91,6 +139,22 @@ class Predictor(Result):
     @property
     def _training(self) -> Training | None:
         return None
+
+    @property
+    def _keeper(self) -> KeepsBaselines:
+        """The record from which a Cox result gets its baseline hazards."""
+        raise ValueError(f"A {type(self).__name__} has no baseline hazard.")
+
+    @cached_property
+    def _baselines(self) -> Baselines:
+        """Those of the mixture's members, in their order."""
+        if not self.schema.traits.is_survival:
+            raise ValueError(
+                f"Survival up to a time needs family='cox', and this is {self.schema.family!r}."
+            )
+        if (baselines := self._keeper.baselines_of(self.mixture.members())) is None:
+            raise ValueError(NOT_SAVED)
+        return baselines
 
     @property
     def _coefficients(self) -> tuple[Integers, Floats]:
@@ -139,6 +203,30 @@ class Predictor(Result):
         mixture = self.mixture
         return mixture.means(*mixture.schema.encode(X, offset, mixture.columns))
 
+    def predict_survival(
+        self, X: Any, times: Any, *, strata: Any = None, offset: Any = None
+    ) -> Floats:
+        """Predict each new row's chance of no event up to each time, as R's survfit does. For cox.
+
+        Several models give the weighted mean of their curves. A curve is flat after the last
+        training event of its stratum.
+
+        Args:
+            X: The rows, as for `predict`. Their values are taken to hold from the start.
+            times: One time, or several in any order.
+            strata: Their labels, if the model has strata that X has no column for.
+            offset: As for `predict`.
+
+        Returns:
+            Rows x times. One less this is the absolute risk.
+        """
+        baselines, mixture, table = self._baselines, self.mixture, as_table(X)
+        times = check_times(times)
+        require_memory(4 * len(table) * len(times), "The survival curves", "Give fewer times.")
+        x, offset = mixture.schema.encode(table, offset, mixture.columns)
+        strata = mixture.schema.strata.numbers(table, strata, known=True)
+        return mixture.survival(baselines, x, offset, strata, times)
+
     def predict_class(self, X: Any, *, cutoff: float | None = None, offset: Any = None) -> Any:
         """Predict the classes of new rows.
 
@@ -161,42 +249,92 @@ class Predictor(Result):
         return classes[probability.argmax(axis=1)]
 
     def evaluate(
-        self, X: Any = None, y: Any = None, *, weights: Any = None, offset: Any = None
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        weights: Any = None,
+        offset: Any = None,
+        strata: Any = None,
+        horizon: float | None = None,
     ) -> pd.Series:
         """Measure the predictions by the family's usual metrics.
 
         Args:
             X: Held-out rows. By default the training rows are used, which flatter the model.
-            y, weights, offset: Of those rows. y may be left out if it is a column of X.
+            y, weights, offset, strata: Of those rows. y may be left out if it is a column of X.
+            horizon: For cox, a time at which to add the Brier score.
 
         Returns:
             The metrics, in a Series that is named "held-out" or "training".
         """
-        observed, predicted = self.observed_and_predicted(X, y, weights=weights, offset=offset)
-        values = self.schema.traits.metrics(observed, predicted, self.mixture.theta)
-        return pd.Series(values, name="training" if X is None else "held-out")
+        rows = self._rows(X, y, weights=weights, offset=offset, strata=strata)
+        return pd.Series(self.measure(rows, horizon), name="training" if X is None else "held-out")
+
+    def measure(self, rows: Rows, horizon: float | None = None) -> dict[str, float]:
+        """The metrics of encoded rows."""
+        mixture, observed = self.mixture, rows.observed
+        values = self.schema.traits.metrics(
+            observed, mixture.means(rows.x, rows.offset), mixture.theta
+        )
+        if horizon is not None:
+            values["brier"] = metrics.brier_score(observed, self._survival(rows, horizon), horizon)
+        return values
 
     def outcomes(self, X: Any = None, y: Any = None, **per_row: Any) -> list[Outcome]:
-        observed, predicted = self.observed_and_predicted(X, y, **per_row)
-        return outcomes(self.schema, observed, predicted, self.mixture.theta)
+        rows, mixture = self._rows(X, y, **per_row), self.mixture
+        predicted = mixture.means(rows.x, rows.offset)
+        if not self.schema.traits.is_survival:
+            return outcomes(self.schema, rows.observed, predicted, mixture.theta)
+        if X is None and (training := self._training) is not None:
+            each = [expected_events(self.schema, training, member) for member in mixture.members()]
+            expected = mixture.weights @ each
+        else:
+            self._require_known_strata(rows)
+            expected = mixture.expected_events(self._baselines, rows)
+        return [survival_outcome(rows.observed, predicted, expected, partial(self._survival, rows))]
 
     def judged(self) -> tuple[Predictor, tuple[str, ...]]:
         """What a report evaluates, and sentences on it."""
         return self, ()
 
     def observed_and_predicted(
-        self, X: Any = None, y: Any = None, *, weights: Any = None, offset: Any = None
+        self, X: Any = None, y: Any = None, **per_row: Any
     ) -> tuple[metrics.Observed, Floats]:
         """The encoded response beside its predictions, for new rows or else the training rows."""
+        rows = self._rows(X, y, **per_row)
+        return rows.observed, self.mixture.means(rows.x, rows.offset)
+
+    def _rows(self, X: Any, y: Any, **per_row: Any) -> Rows:
         mixture = self.mixture
         if X is not None:
-            new = mixture.schema.held_out(X, y, offset, weights, mixture.columns)
-            rows = Rows(new.x, new)
-        elif y is None and weights is None and offset is None:
-            rows = training_rows(self._training, mixture.columns)
-        else:
-            raise ValueError("y, weights and offset describe held-out rows: give X as well.")
-        return rows.observed, mixture.means(rows.x, rows.offset)
+            new = mixture.schema.held_out(X, y, columns=mixture.columns, **per_row)
+            return Rows(new.x, new)
+        if any(given is not None for given in (y, *per_row.values())):
+            raise ValueError(
+                "y, weights, offset and strata describe held-out rows: give X as well."
+            )
+        return training_rows(self._training, mixture.columns)
+
+    def _survival(self, rows: Rows, horizon: float) -> Floats:
+        """Each row's chance of reaching a time by which these rows can judge it."""
+        baselines, own = self._baselines, rows.observed
+        times = np.array([check_number(horizon, "horizon")])
+        last = own.y[own.row_weights > 0].max()
+        if horizon > last and np.any((own.y == last) & (own.event == 0) & (own.row_weights > 0)):
+            raise ValueError(
+                f"horizon is {horizon:g}, but these rows are followed only until {last:g}."
+            )
+        self._require_known_strata(rows)
+        return self.mixture.survival(baselines, rows.x, own.offset, own.strata, times)[:, 0]
+
+    def _require_known_strata(self, rows: Rows) -> None:
+        strata = rows.observed.strata
+        if strata is not None and (is_new := strata >= self.schema.strata.count).any():
+            raise ValueError(
+                f"Row {is_new.argmax()} is in a stratum that the training rows did not have, so it "
+                "has no baseline hazard."
+            )
 
 
 def check_cutoff(cutoff: float) -> float:

@@ -138,7 +138,9 @@ class Borrowed(Training):
     holds_rows = False
 
     @classmethod
-    def of(cls, design: Design) -> Self:
+    def of(cls, design: Design, terms: Iterable[int]) -> Self:
+        if design.schema.traits.is_survival:  # a baseline hazard could not be checked, so copy
+            return cls.keep(design, terms, _QUIETLY, is_search=True)
         rows = design.x, Observed(**design.vectors())
         searched = Searched.of(design, {"x": design.x} if design.owns_x else {})
         columns = np.arange(len(design.schema.column_names))

@@ -34,6 +34,7 @@ class CrossValidated(Predictor):
     mixture = forward("predictor.mixture")
     details = forward("result.details")
     _training = forward("predictor._training")
+    _keeper = forward("predictor._keeper")
 
     @property
     def warnings(self) -> tuple[str, ...]:

@@ -47,6 +47,9 @@ class CrossValidation(Method[Candidate | PooledModel | CrossValidated]):
     def check_data_options(self, options: DataOptions) -> None:
         self.method.check_data_options(options)
 
+    def by_row(self) -> dict[str, Any]:
+        return self.method.by_row()
+
     def _run(
         self, design: Design, execution: Execution
     ) -> Candidate | PooledModel | CrossValidated:

@@ -47,14 +47,16 @@ def fold_splits(design: Design, folds: Any, seed: int) -> tuple[Design, list[Spl
         return design, folds.of(design)
     fold_of_row: Integers
     if are_random(folds):
-        clusters = design.schema.weighting.n_clusters
+        sets = design.matched_sets()
+        groups = design.clusters if sets is None else sets
+        clusters = 0 if groups is None else len(np.unique(groups))
         units, name = (clusters, "clusters") if clusters else (design.n_observations, "rows")
         if isinstance(folds, Integral) and int(folds) > units:
             raise ValueError(f"folds is {folds}, but there are only {units} {name}.")
         count = min(_DEFAULT_FOLDS, units) if folds is None else check_integer(folds, "folds", 2)
         random = np.random.default_rng(seed)
-        if design.clusters is not None:
-            numbers = np.unique(design.clusters, return_inverse=True)[1]
+        if groups is not None:
+            numbers = np.unique(groups, return_inverse=True)[1]
             fold_of_row = (random.permutation(clusters) % count)[numbers]
         elif units > design.n_rows:
             design, fold_of_row = _deal_individuals(design, count, random)

@@ -37,8 +37,13 @@ void Design::assign(const Sample& sample, Span<int> columns, Index widest, const
     sample.pack(Span<int>(all).part(start, panel), first, std::min(block_rows, rows - first),
                 Sample::Form::standardised, values_.column(start) + first, values_.stride());
   });
+  totals_.resize(likelihood_->needs_centring() ? columns.size() : 0);
   monitor.parallel_for(columns.size(), workers, [&](Index j, int) {
-    const double* values = values_.column(j);
+    double* values = values_.column(j);
+    if (likelihood_->needs_centring()) {
+      totals_[j] = dot(values, likelihood_->weights(), likelihood_->length());
+      likelihood_->centre(values);
+    }
     const bool constant =
         std::all_of(values, values + rows, [&](double x) { return x == *values; });
     max_norms_[j] = constant ? 0 : range_of(values, padded(rows)).max_norm();
@@ -68,8 +73,9 @@ std::vector<double> Design::completed(Span<int> columns, std::vector<double> coe
   if (likelihood_->has_intercept()) return coefficients;
   double total = 0;
   for (int a = 0; a < columns.size(); ++a) {
-    total +=
-        coefficients[a] * dot(column(columns[a]), likelihood_->weights(), likelihood_->length());
+    total += coefficients[a] * (totals_.empty() ? dot(column(columns[a]), likelihood_->weights(),
+                                                      likelihood_->length())
+                                                : totals_[positions_[columns[a]]]);
   }
   coefficients.insert(coefficients.begin(), -total / likelihood_->total_weight());
   return coefficients;

@@ -35,6 +35,7 @@ class Design {
   Matrix values_;
   std::vector<int> positions_;
   std::vector<double> max_norms_;
+  std::vector<double> totals_;  // weighted sums before centring, if the likelihood needs that
   int intercept_ = 0;
 };
 

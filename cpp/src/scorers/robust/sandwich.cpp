@@ -71,6 +71,9 @@ Sandwich::Sandwich(const Sample& sample, const Estimate& estimate, const Monitor
 void Sandwich::pack(Span<int> columns, Matrix& out) const {
   out.reshape(rows_, columns.size());
   sample_.pack(columns, 0, rows_, Sample::Form::standardised, out.column(), out.stride());
+  for (int j = 0; likelihood_->needs_centring() && j < columns.size(); ++j) {
+    likelihood_->centre(out.column(j));
+  }
 }
 
 // An individual with residual r and curvature h has E r^2 = h, and var r^2 = h + 2 h^2 if it is a

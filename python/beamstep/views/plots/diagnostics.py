@@ -24,6 +24,7 @@ def plot_residuals(
     *,
     weights: Any = None,
     offset: Any = None,
+    strata: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw residuals against predictions, with their means in groups, which should lie near zero.
@@ -35,10 +36,10 @@ def plot_residuals(
     Args:
         result: A result that predicts.
         X: Held-out rows. By default the training rows are used.
-        y, weights, offset: Of those rows. y may be left out if it is a column of X.
+        y, weights, offset, strata: Of those rows. y may be left out if it is a column of X.
         ax: The axes to draw on and return; by default those of a new figure.
     """
-    schema, parts, source = _outcomes(result, X, y, weights, offset)
+    schema, parts, source = _outcomes(result, X, y, weights, offset, strata)
     rows, means = residuals(parts)
     ax = canvas.start(ax, f"Residuals, {source}", 4.6, 3.6)
     if schema.traits.is_survival:
@@ -112,24 +113,27 @@ def plot_calibration(
     bins: int = 10,
     weights: Any = None,
     offset: Any = None,
+    strata: Any = None,
+    horizon: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the observed mean against the predicted one in groups of rows, with 95% intervals.
 
-    Multinomial has a curve for each class. Cox compares the chance of the event by the median
-    event time, under the baseline hazard of the same rows, with the Kaplan-Meier estimate.
+    Multinomial has a curve for each class. Cox compares the chance of the event by a horizon,
+    under the baseline hazard of the training rows, with the Kaplan-Meier estimate.
 
     Args:
         result: A result that predicts.
         X: Held-out rows. By default the training rows are used.
-        y, weights, offset: Of those rows. y may be left out if it is a column of X.
+        y, weights, offset, strata: Of those rows. y may be left out if it is a column of X.
+        horizon: For cox. By default the median of these rows' event times.
         bins: The number of groups, which have about equally many rows.
         ax: The axes to draw on and return; by default those of a new figure.
     """
     bins = check_integer(bins, "bins", 1)
-    schema, parts, source = _outcomes(result, X, y, weights, offset)
+    schema, parts, source = _outcomes(result, X, y, weights, offset, strata)
     shown = _commonest(parts)
-    curves = [calibration(part, bins, schema.classes is not None) for part in shown]
+    curves = [calibration(part, bins, schema.classes is not None, horizon) for part in shown]
     horizon, names = curves[0].attrs["horizon"], _class_labels(shown)
     ax = _square(ax, f"Calibration, {source}", 0.6 + canvas.inches(names) if len(parts) > 1 else 0)
     for curve, name, colour in zip(curves, names, COLOURS, strict=False):
@@ -156,11 +160,11 @@ def plot_calibration(
 
 
 def _outcomes(
-    result: Any, X: Any, y: Any, weights: Any, offset: Any
+    result: Any, X: Any, y: Any, weights: Any, offset: Any, strata: Any = None
 ) -> tuple[Schema, list[Outcome], str]:
     """The outcomes, and words that say which rows they are of."""
     wanted = "a result that predicts, such as a model or a chosen candidate"
-    parts = ask(result, "outcomes", wanted)(X, y, weights=weights, offset=offset)
+    parts = ask(result, "outcomes", wanted)(X, y, weights=weights, offset=offset, strata=strata)
     source = counted(len(parts[0].observed), "training row" if X is None else "held-out row")
     return result.schema, parts, source
 

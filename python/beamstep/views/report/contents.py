@@ -100,27 +100,29 @@ def _picture(name: str, result: Any, **rows: Any) -> Picture:
 def _predictions(result: Any, held_out: dict[str, Any]) -> Iterator[Block]:
     """Metrics and diagnostics, of the held-out rows if there are any."""
     has_rows = held_out["X"] is not None
+    rows = {name: given for name, given in held_out.items() if name != "horizon"}
+    horizon = held_out.get("horizon")
     if not hasattr(result, "judged"):
         if has_rows and not hasattr(result, "error_table"):
             raise ValueError(
                 f"A {type(result).__name__} makes no predictions, so its report takes no X and y."
             )
         if has_rows:  # measured now, so that bad rows are refused and not just left out
-            yield Picture(
-                partial(draw_errors, result.error_table(**held_out)), _CAPTIONS["validation"]
-            )
+            yield Picture(partial(draw_errors, result.error_table(**rows)), _CAPTIONS["validation"])
         return
     predictor, lines = result.judged()
     scores = []
     if predictor.holds_rows:
         lines += ("Training metrics flatter a model that was chosen on the same rows.",)
-        scores.append(predictor.evaluate())
+        scores.append(predictor.evaluate(horizon=horizon))
     if has_rows:
         scores.append(predictor.evaluate(**held_out))
     if not scores:
         advice = "This result holds no training rows. Give report() X and y to see how it predicts."
         yield Section("", (advice,))
         return
+    if horizon is not None:
+        lines += (f"The Brier score is that of survival up to time {horizon:g}.",)
     yield Section("", lines, pd.DataFrame(scores).T)
     for name in (*(["roc"] if predictor.classes else []), "calibration", "residuals"):
-        yield _picture(name, predictor, **held_out)
+        yield _picture(name, predictor, **(held_out if name == "calibration" else rows))
