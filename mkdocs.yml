@@ -40,6 +40,7 @@ nav:
       - docs/prediction.md
       - docs/results.md
       - docs/intervals.md
+      - docs/validation.md
   - Other ways to run it:
       - docs/scikit-learn.md
       - docs/command.md

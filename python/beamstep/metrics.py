@@ -68,15 +68,34 @@ def confusion(observed: Observed, probability: Floats, cutoff: float) -> dict[st
 
 def auc(observed: Observed, score: Floats) -> float:
     """The chance that an event outscores a non-event, a tie counting half."""
-    rank = np.unique(score, return_inverse=True)[1]
-    events = np.bincount(rank, weights=observed.row_weights * observed.y)
-    others = np.bincount(rank, weights=observed.row_weights * (1 - observed.y))
-    pairs = events.sum() * others.sum()
-    return float(events @ (np.cumsum(others) - others / 2) / pairs) if pairs > 0 else np.nan
+    return share_in_order(auc_pairs(observed, score))
+
+
+def auc_pairs(observed: Observed, score: Floats) -> Floats:
+    """The weight of the pairs that are in order, and of all pairs. A pair shares its stratum."""
+    rank, weights = np.unique(score, return_inverse=True)[1], observed.row_weights
+    first, end = np.array(0), np.array(-1)
+    if observed.strata is not None:
+        cells, rank = np.unique(observed.strata * len(rank) + rank, return_inverse=True)
+        strata = cells // len(rank)
+        first, end = _run_starts(strata), len(cells) - _run_starts(strata[::-1])[::-1]
+    events = np.bincount(rank, weights * observed.y)
+    others = _running_sum(np.bincount(rank, weights * (1 - observed.y)))
+    below = (others[:-1] + others[1:]) / 2 - others[first]
+    return np.array([events @ below, np.sum(events * (others[end] - others[first]))])
+
+
+def share_in_order(pairs: Floats) -> float:
+    return float(pairs[0] / pairs[1]) if pairs[1] > 0 else np.nan
 
 
 def concordance(observed: Observed, risk: Floats) -> float:
-    """Harrell's C: the chance that the earlier event of a comparable pair has the higher risk.
+    """Harrell's C: the chance that the earlier event of a comparable pair has the higher risk."""
+    return share_in_order(concordant_pairs(observed, risk))
+
+
+def concordant_pairs(observed: Observed, risk: Floats) -> Floats:
+    """The weight of the comparable pairs that are in order, and of all of them.
 
     An event is compared with the rows of its stratum that are at risk then. A time censored at an
     event's time is the later one, and a tie in risk counts half.
@@ -101,8 +120,7 @@ def concordance(observed: Observed, risk: Floats) -> float:
         entries, stops = strata * len(times) + ranks.reshape(2, -1)
         order = np.argsort(entries)
         counts = gross - compare(order, entries[order].searchsorted(stops[events], "right"))
-    lower, pairs = counts
-    return float(lower / pairs) if pairs > 1e-14 * gross[1] else np.nan
+    return counts if counts[1] > 1e-14 * gross[1] else np.zeros(2)
 
 
 @dataclass(frozen=True)
@@ -161,6 +179,21 @@ def brier_score(observed: Observed, survival: Floats, horizon: float) -> float:
         errors = (1 - survival[survived]) ** 2
         score += estimate.survival[-1] * np.average(errors, weights=weights[survived])
     return float(score)
+
+
+def class_brier_score(observed: Observed, probability: Floats) -> float:
+    """The mean squared error of the event's probability, or its sum over several classes."""
+    if probability.ndim == 1:  # y may be the share of events in several trials
+        return observed.mean(observed.y * (1 - 2 * probability) + probability**2)
+    is_own = observed.y[:, None] == np.arange(probability.shape[1])
+    return observed.mean(np.square(probability - is_own).sum(axis=1))
+
+
+def weighted_quantile(values: Floats, weights: Floats, share: float) -> float:
+    """The least value with this share of the weight at or below it."""
+    order = np.argsort(values)
+    totals = np.cumsum(weights[order])
+    return float(values[order[totals.searchsorted(share * totals[-1] * (1 - 1e-12))]])
 
 
 def _run_starts(*keys: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ import io
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,8 @@ DATA["g"] = RANDOM.choice(["None", "some", "x, y"], 60)
 DATA["y"] = (2 * DATA.a + 3 * (DATA.g == "some") + RANDOM.normal(size=60)).round(3)
 CLEAN = DATA.to_csv(index=False, lineterminator="\n")
 HEADER, BODY = CLEAN.split("\n", 1)
-QUICK = ("--seed", "1", "-B", "10")
+SEEDED = ("--seed", "1", "-B", "10")
+QUICK = (*SEEDED, "--no-validate")
 
 
 @pytest.fixture
@@ -322,3 +324,15 @@ def test_help_names_every_family_and_loads_no_library():
     done = subprocess.run(line, capture_output=True, text=True, check=True)
     assert all(family in done.stdout for family in FAMILIES)
     assert "numpy" not in done.stderr
+
+
+def test_validated_figures_are_printed_and_reported_unless_skipped(run):
+    expected = bs.select(DATA, "y", B=10, random_state=1).validate(random_state=0)
+    line = ("select", "data.csv", "--target", "y", "--report", "out.html")
+    summary, validation = run(*line, *SEEDED)[1].split("\nValidation\n")
+    assert summary == expected_summary()
+    assert validation.startswith(expected.attrs["note"])
+    assert f"{expected.validated.rmse:.4g}" in validation
+    assert f"{expected.validated.rmse:.3f}" in Path("out.html").read_text("utf-8")
+    run(*line, *QUICK)
+    assert "validated" not in Path("out.html").read_text("utf-8")

@@ -55,16 +55,27 @@ def unrendered(monkeypatch):
 def test_every_family_has_a_whole_report(family, report, unrendered):
     X, y = simple_problem(family, 200)
     result = bs.multipath_aic(X[:150], y[:150], family=family, B=5, tau=0, random_state=4321)
-    page = report(result, X[150:], y[150:])
+    validated = result.validate(folds=3, repeats=1)
+    page = report(result, X[150:], y[150:], validate=validated)
     for fact in ("150 rows", "random_state 4321", f"beamstep {bs.__version__}", f"family {family}"):
         assert fact in page.text
-    training = result.evaluate()
     for name, value in result.evaluate(X[150:], y[150:]).items():
-        assert f"{name} {training[name]:.3f} {value:.3f}" in page.text
+        figures = " ".join(f"{each:.3f}" for each in (*validated.loc[name], value))
+        assert f"{name} {figures}" in page.text
     assert "left out" not in page.text
     assert {"Stability", "AIC by size", "Calibration, 50 held-out rows"} <= set(page.plots)
     assert ("ROC, 50 held-out rows" in page.plots) == (result.classes is not None)
     assert all(address.startswith(("#", "data:")) for address in page.addresses)
+
+
+def test_a_report_shows_validated_figures_or_says_why_not(report, unrendered):
+    X, y = simple_problem("binomial")
+    result = bs.select(X, y, B=2, random_state=0)
+    page, area = report(result), result.validate(random_state=0).loc["auc"]
+    assert f"auc {area.apparent:.3f} {area.validated:.3f}" in page.text
+    assert {"ROC, validated", "Calibration, validated"} <= set(page.plots)
+    assert "validated" not in report(result, validate=False).text
+    assert "no validated figures. This model was picked" in report(result.forest.model(1)).text
 
 
 def test_settings_say_what_none_means(report, unrendered):

@@ -218,10 +218,20 @@ def _add_search(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_outputs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument_group("validation").add_argument(
+        "--validate",
+        action=argparse.BooleanOptionalAction,
+        help="repeat the whole selection on 100 folds (default: on fewer, if the search is slow)",
+    )
     add = parser.add_argument_group("files to write").add_argument
     file: dict[str, Any] = {"type": Path, "metavar": "FILE"}
     add("--report", **file, help="an HTML page with tables and plots")
-    add("--horizon", type=float, metavar="TIME", help="for cox: when the report judges survival")
+    add(
+        "--horizon",
+        type=float,
+        metavar="TIME",
+        help="for cox: the time at which survival is judged",
+    )
     add("--save", **file, help="the result, for beamstep predict or beamstep.load")
     add("--models", **file, help="the plausible models, as CSV")
     add("--stability", **file, help="the stability scores, as CSV")

@@ -17,6 +17,8 @@ from beamstep.methods.selection import Select, select
 from beamstep.reading import Roles
 from beamstep.results.multipath import MultiPathResult
 from beamstep.results.notes import BeamstepWarning
+from beamstep.results.printing import Printout, Section
+from beamstep.results.validated import validation_section
 
 # An option of the command that has the name of one of the library's is passed on as it is.
 _PASSED_ON = {*Select.arguments(), *DataOptions.__optional_keys__, "n_jobs", "progress"}
@@ -66,8 +68,9 @@ def _family(arguments: Namespace) -> str | None:
     if arguments.start and not arguments.event:
         raise ValueError("--start goes with --event, and the stop as --target.")
     has_survival = arguments.event or (arguments.formula and has_times(arguments.formula))
-    if arguments.horizon is not None and not (has_survival and arguments.report):
-        raise ValueError("--horizon goes with a survival time and --report.")
+    is_judged = arguments.report or arguments.validate is not False
+    if arguments.horizon is not None and not (has_survival and is_judged):
+        raise ValueError("--horizon goes with a survival time, and validation or --report.")
     if not (arguments.family or arguments.event):
         return None
     family = str(arguments.family or "cox")
@@ -127,12 +130,18 @@ def _roles(arguments: Namespace, family: str | None) -> Roles:
 
 def _deliver(result: MultiPathResult, arguments: Namespace) -> None:
     try:
-        print(result.summary())
+        print(result.summary(), flush=True)
     finally:  # a reader that stops early, such as `head`, must not cost the files
-        _write_outputs(result, arguments)
+        _write_tables(result, arguments)
+        validation = _validate_and_report(result, arguments)
+    if validation:
+        print(f"\n{Printout(validation)}")
+    for name in _OUTPUTS:
+        if getattr(arguments, name):
+            note(f"wrote {getattr(arguments, name)}")
 
 
-def _write_outputs(result: MultiPathResult, arguments: Namespace) -> None:
+def _write_tables(result: MultiPathResult, arguments: Namespace) -> None:
     if arguments.save:
         result.save(arguments.save)
     if arguments.models:
@@ -142,8 +151,14 @@ def _write_outputs(result: MultiPathResult, arguments: Namespace) -> None:
         scores = result.stability.pi.to_frame("stability")
         scores = scores.assign(standard_error=result.stability.standard_error)
         write_csv(scores.reset_index(names="term"), arguments.stability)
+
+
+def _validate_and_report(result: MultiPathResult, arguments: Namespace) -> Section | None:
+    wanted, horizon, section = arguments.validate, arguments.horizon, None
+    if wanted is not False:
+        section = validation_section(result, horizon=horizon, effort=None if wanted else 1)
     if arguments.report:
-        result.report(arguments.report, horizon=arguments.horizon)
-    for name in _OUTPUTS:
-        if getattr(arguments, name):
-            note(f"wrote {getattr(arguments, name)}")
+        # Where there is no table, the report finds the reason again.
+        shown = section is not None and (True if section.table is None else section.table)
+        result.report(arguments.report, horizon=horizon, validate=shown)
+    return section

@@ -16,6 +16,7 @@ from beamstep.methods.glossary import documented
 from beamstep.results.base import Result
 from beamstep.results.notes import warn
 from beamstep.results.prediction import Predictor
+from beamstep.results.recipe import Recipe
 
 Found = TypeVar("Found", bound=Result)
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -69,6 +70,8 @@ class Method(Generic[Found]):
         with design.naming_errors():
             result = self._run(self.weigh(design, execution), execution)
         vars(result)["specification"] = self
+        if self.yields:
+            Recipe.begin(result, self.matching(result), design, execution)
         return result
 
     def _run(self, design: Design, execution: Execution) -> Found:
@@ -95,6 +98,10 @@ class Method(Generic[Found]):
 
     def matching(self, result: Found) -> Self:
         """The method that gives the same candidates as `result` has, on other rows."""
+        return self
+
+    def for_prediction(self, uses_draws: bool) -> "Method[Any]":
+        """This method, less the work that its predictions don't need."""
         return self
 
 

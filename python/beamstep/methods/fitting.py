@@ -29,7 +29,8 @@ class Fit(Method[Model]):
         # Empty cells are known already, and often explain all the aliased columns.
         if len(fitted["aliased"]) > schema.count_relations(terms):
             schema = design.noting_dependencies(terms).schema
-        return Model(schema, fitted, design.n_dropped, Training.keep(design, terms, execution))
+        training = Training.keep(design, terms, execution, is_search=True)
+        return Model(schema, fitted, design.n_dropped, training)
 
 
 def _check_counts(schema: Schema, terms: list[int], fitted: "_core.Fit") -> None:

@@ -1,8 +1,8 @@
 """Multi-path selection: the forest, its stability over draws, and the plausible models."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any, Unpack
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, Unpack
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from beamstep.results.multipath import MultiPathResult
 from beamstep.results.notes import duplicate_notes, family_notes, warn
 from beamstep.results.plausible import PlausibleModels
 from beamstep.results.prediction import Predictor
+from beamstep.results.recipe import derived
 from beamstep.results.stability import Stability
 
 
@@ -77,8 +78,12 @@ class BuildPaths(Paths[Forest]):
 class ResampledPaths(Resampling, Paths[Found]):
     """A forest on each draw of the rows."""
 
+    skips_draws: bool = field(default=False, init=False)
+
     def _score_terms(self, design: Design, draws: Draws, K: int, execution: Execution) -> Stability:
         """The draws take `K` steps, as the search on all rows did."""
+        if self.skips_draws:
+            return Stability.without_draws(design)
         paths = replace(self, K=K)
         if isinstance(design, ChunkedDesign):
             options = paths.core(design.schema)
@@ -121,6 +126,13 @@ class MultiPath(ResampledPaths[MultiPathResult]):
 
     def candidates(self, result: MultiPathResult) -> Predictor:
         return result if len(result.plausible_models) else result.forest.best_model()
+
+    def for_prediction(self, uses_draws: bool) -> Self:
+        if uses_draws:
+            return self
+        method = replace(self, tau=0)
+        vars(method)["skips_draws"] = True
+        return method
 
 
 @runs(BuildPaths)
@@ -234,7 +246,8 @@ def plausible_models(
     if pi is None and kept.tau not in (0, MultiPath.tau):
         raise ValueError("tau applies to stability scores. Pass pi, or leave tau out.")
     warn(kept.notes)
-    return kept
+    # Scores that were computed elsewhere can't be computed again on a fold.
+    return kept if kept._uses_draws else derived(kept, PlausibleModels.of, forest, None, Delta, 0)
 
 
 def _search(

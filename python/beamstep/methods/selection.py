@@ -1,8 +1,8 @@
 """`select`: the multi-path pipeline with settings that can be believed, and an exact completion."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Unpack
+from dataclasses import dataclass, replace
+from typing import Any, Self, Unpack
 
 from beamstep import _core
 from beamstep.execution import Execution
@@ -16,6 +16,7 @@ from beamstep.results.notes import duplicate_notes
 from beamstep.results.plausible import PlausibleModels
 
 _MOST_MODELS = 100_000
+_FOLD_EFFORT = 0.01  # so that all the folds of a validation spend about as much as the search
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -29,6 +30,12 @@ class Select(MultiPath):
     def prepare(self, X: Any, y: Any, execution: Execution, options: DataOptions) -> Design:
         inferring: DataOptions = {"family": None}
         return super().prepare(X, y, execution, inferring | options)
+
+    def for_prediction(self, uses_draws: bool) -> Self:
+        """Where the proof is hard, the models that it would add carry little of the weight."""
+        return MultiPath.for_prediction(
+            replace(self, effort=self.effort * _FOLD_EFFORT), uses_draws
+        )
 
     def _run(self, design: Design, execution: Execution) -> MultiPathResult:
         draws, (Delta, tau) = self.draws(design), check_thresholds(self.Delta, self.tau)

@@ -24,6 +24,7 @@ from beamstep.results.forest import Forest
 from beamstep.results.labels import coefficient_table
 from beamstep.results.model import Model, variances
 from beamstep.results.prediction import Mixture, Predictor, spread
+from beamstep.results.recipe import derived
 from beamstep.results.tables import SearchPlots
 
 _NO_INTERVALS = (
@@ -141,7 +142,12 @@ class Average(ModelSet, Predictor):
         row = check_index(index, len(self), "model_index")
         # The first was chosen as the best, and any other as one of the set.
         Delta = self.settings["Delta"] if row else 0.0
-        return self.forest.fitted([int(self.positions[row])], Delta)[0]
+        (model,) = self.forest.fitted([int(self.positions[row])], Delta)
+        return derived(model, Average._ranked, self, row)
+
+    def _ranked(self, row: int) -> Model:
+        """On other rows the set may be smaller, or empty."""
+        return self.model(min(row, len(self) - 1)) if len(self) else self.forest.best_model()
 
     @cached_property
     def mixture(self) -> Mixture:
@@ -156,6 +162,11 @@ class Average(ModelSet, Predictor):
     @cached_property
     def _predicting(self) -> list[int]:
         return models_to_average(self.schema, map(self.forest.terms, self.positions))
+
+    @property
+    def _member_fits(self) -> list[_core.Fit]:
+        rows = self._predicting if self.schema.constraints.has_limits else slice(None)
+        return [model.fit for model in self.forest.fitted(self.positions[rows])]
 
     def _prediction_note(self) -> tuple[str, ...]:
         """For a summary, if constraints keep some of the models from predicting."""

@@ -74,9 +74,16 @@ class Result(Frozen):
     # The method that returned this result: `run(design, execution)` repeats it on other rows. It is
     # no field, so a file does not hold it, nor does a part or a changed copy of the result.
     specification = cast(Any, None)
+    # All that `validate` repeats. A result's parts have one too, but a file holds none.
+    recipe = cast(Any, None)
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"specification": self.specification}
+        return super().__getstate__() | {"specification": self.specification, "recipe": self.recipe}
+
+    @property
+    def _uses_draws(self) -> bool | None:
+        """Whether stability scores decide what it holds. None if that is as for its source."""
+        return None
 
     def summary(self) -> Printout:
         """Return what printing this result shows: text or, in a notebook, HTML."""
@@ -104,6 +111,7 @@ class Result(Frozen):
         offset: Any = None,
         strata: Any = None,
         horizon: float | None = None,
+        validate: bool | pd.DataFrame = True,
         title: str | None = None,
     ) -> None:
         """Write one self-contained HTML page of settings, tables, plots and warnings.
@@ -113,12 +121,14 @@ class Result(Frozen):
             X: Held-out rows, on which the page judges the predictions.
             y, weights, offset, strata: Of those rows. y may be left out if it is a column of X.
             horizon: For cox, the time at which to judge calibration and add the Brier score.
+            validate: Whether to show `validate(effort=1, random_state=0)`. Or a table that
+                `validate` has returned, to show that.
             title: The page's heading. By default it names the method and the response.
         """
         held_out = {"X": X, "y": y, "weights": weights, "offset": offset}
         survival = {"strata": strata, "horizon": horizon}
         held_out |= {name: given for name, given in survival.items() if given is not None}
-        import_module("beamstep.views.report").write_report(self, path, held_out, title)
+        import_module("beamstep.views.report").write_report(self, path, held_out, validate, title)
 
     def __repr__(self) -> str:
         return str(self.summary())

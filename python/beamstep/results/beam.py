@@ -24,6 +24,7 @@ from beamstep.results.forest import Forest
 from beamstep.results.members import Members, coefficients_of, predicting
 from beamstep.results.path import Candidate, Origin, Path
 from beamstep.results.printing import Printout, Section
+from beamstep.results.recipe import repeatable
 from beamstep.results.survival import KeepsBaselines, Member
 from beamstep.results.tables import Errors, SearchTables
 
@@ -87,6 +88,7 @@ class Beam(KeepsBaselines, ModelSet):
         arrays = self.forest.arrays
         return self.forest.all_models.assign(bic=arrays["bic"], deviance=arrays["deviance"])
 
+    @repeatable
     def path(self, combine: str = "average") -> Path:
         """Combine the members of each size into one predictor.
 
@@ -113,6 +115,7 @@ class Beam(KeepsBaselines, ModelSet):
             self.schema, origin, tuning, columns, means, members, *models, **self._for_baselines
         )
 
+    @repeatable
     def model(self, size: int, member: int = 0) -> Candidate:
         """Take one subset, with its criteria and its table of coefficients.
 

@@ -29,6 +29,7 @@ from beamstep.results.model import Model, variances
 from beamstep.results.notes import SHRUNK, perfect_note, unbounded_note
 from beamstep.results.prediction import spread
 from beamstep.results.printing import Printout, Section, counted
+from beamstep.results.recipe import repeatable
 from beamstep.results.survival import KeepsBaselines
 from beamstep.results.tables import SearchPlots, SearchTables, Trace, slope_table
 from beamstep.results.training import Borrowed, Training, training_rows
@@ -122,6 +123,8 @@ class Forest(KeepsBaselines, Result, SearchPlots):
             else Borrowed.of(design, used),
         )
 
+    _uses_draws = False
+
     def __len__(self) -> int:
         return len(self.scores)
 
@@ -214,6 +217,7 @@ class Forest(KeepsBaselines, Result, SearchPlots):
         """
         return self.fitted([check_index(index, len(self), "index")])[0]
 
+    @repeatable
     def best_model(self) -> Model:
         """Fit the model of lowest score."""
         return self.model(int(self.scores.argmin()))

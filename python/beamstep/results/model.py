@@ -219,6 +219,7 @@ class Model(KeepsBaselines, SingleModel):
     _fit = forward("fit")
     _chosen = forward("chosen")
     _training = forward("training")
+    _member_fits = property(lambda self: [self.fit])
 
     @property
     def variables(self) -> tuple[str, ...]:

@@ -21,6 +21,7 @@ from beamstep.results.model import Model
 from beamstep.results.plausible import PlausibleModels
 from beamstep.results.prediction import Predictor
 from beamstep.results.printing import Printout, Section, counted, listed
+from beamstep.results.recipe import repeatable
 from beamstep.results.stability import Stability
 from beamstep.results.support import describe_support
 from beamstep.results.tables import SearchPlots
@@ -49,6 +50,8 @@ class MultiPathResult(Predictor, SearchPlots):
     coefficient_trace = forward("forest.coefficient_trace")
     _training = forward("forest.training")
     _keeper = forward("forest")
+    _member_fits = forward("plausible_models._member_fits")
+    _uses_draws = forward("plausible_models._uses_draws")
 
     @property
     def forest(self) -> Forest:
@@ -101,6 +104,7 @@ class MultiPathResult(Predictor, SearchPlots):
         """Predict by all the plausible models or by one, as `PlausibleModels.predict` does."""
         return self.plausible_models.predict(X, model_index=model_index, offset=offset)
 
+    @repeatable
     def refilter(self, *, Delta: float | None = None, tau: float | None = None) -> Self:
         """Return this analysis at other thresholds, as `PlausibleModels.refilter` does."""
         return replace(self, plausible_models=self.plausible_models.refilter(Delta=Delta, tau=tau))

@@ -32,6 +32,7 @@ from beamstep.results.members import Members
 from beamstep.results.model import SingleModel
 from beamstep.results.prediction import Mixture
 from beamstep.results.printing import Printout, Section, counted
+from beamstep.results.recipe import repeatable
 from beamstep.results.survival import KeepsBaselines, Member
 from beamstep.results.tables import Errors, Trace, slope_table
 from beamstep.results.training import Training
@@ -108,6 +109,7 @@ class Path(KeepsBaselines, Result):
         """The search's warnings."""
         return self.origin.warnings
 
+    @repeatable
     def model(self, index: int) -> Candidate:
         """Take one candidate.
 
@@ -116,6 +118,7 @@ class Path(KeepsBaselines, Result):
         """
         return Candidate(self, check_index(index, len(self), "index"))
 
+    @repeatable
     def select(
         self,
         X: Any,

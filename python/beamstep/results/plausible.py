@@ -21,6 +21,7 @@ from beamstep.results.base import (
 from beamstep.results.forest import Forest
 from beamstep.results.prediction import Predictor
 from beamstep.results.printing import Printout, Section, counted, listed
+from beamstep.results.recipe import repeatable
 from beamstep.results.tables import SearchTables
 
 _GRID_TAUS = (0.0, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
@@ -115,6 +116,7 @@ class PlausibleModels(Average):
             return super().predict(X, offset=offset)
         return self.model(model_index).predict(X, offset=offset)
 
+    @repeatable
     def refilter(self, *, Delta: float | None = None, tau: float | None = None) -> Self:
         """Return the plausible models at other thresholds, without a new search.
 
@@ -235,6 +237,10 @@ class PlausibleModels(Average):
             return self, ("These are the weighted mean predictions of the plausible models.",)
         note = "No model is plausible, so these are of the model with the best score."
         return self.forest.best_model(), (note,)
+
+    @property
+    def _uses_draws(self) -> bool:
+        return self.term_stability is not None and self.tau > 0
 
     @property
     def _rule(self) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from beamstep.results.base import (
 from beamstep.results.path import Origin, Path
 from beamstep.results.prediction import Mixture, Predictor
 from beamstep.results.printing import Printout, Section, counted
+from beamstep.results.recipe import repeatable
 
 
 class PooledBeam(Result):
@@ -61,6 +62,7 @@ class PooledBeam(Result):
         frame = pd.concat([path.parameters for path in self.paths], ignore_index=True)
         return frame.assign(all_terms=frame.index >= len(self.paths[0]))
 
+    @repeatable
     def select(
         self, X: Any, y: Any = None, *, weights: Any = None, offset: Any = None
     ) -> PooledModel:

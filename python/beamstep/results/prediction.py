@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property, partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from beamstep import _core, metrics
 from beamstep.execution import require_memory
 from beamstep.inputs import Schema
-from beamstep.inputs.arguments import check_number
+from beamstep.inputs.arguments import RandomState, check_number
 from beamstep.inputs.tables import as_table
 from beamstep.results import labels
 from beamstep.results.base import (
@@ -227,6 +228,34 @@ class Predictor(Result):
         strata = mixture.schema.strata.numbers(table, strata, known=True)
         return mixture.survival(baselines, x, offset, strata, times)
 
+    def predict_interval(
+        self, X: Any, level: float = 0.95, *, weights: Any = None, offset: Any = None
+    ) -> pd.DataFrame:
+        """Predict new responses, with intervals that allow for the choice of model. For gaussian.
+
+        On first use the whole selection is repeated on 40 folds, whose errors set the width.
+
+        Args:
+            X: The rows, as for `predict`.
+            level: The share of new responses that the intervals hold.
+            weights: Of those rows, if the training rows had precision weights.
+            offset: As for `predict`.
+
+        Returns:
+            `prediction`, `lower` and `upper` by row.
+        """
+        intervals = import_module("beamstep.validation.prediction_intervals")
+        return intervals.predict_interval(self, X, level, weights, offset)
+
+    @cached_property
+    def _held_out_errors(self) -> Any:
+        return import_module("beamstep.validation.prediction_intervals").HeldOutErrors.of(self)
+
+    @property
+    def _member_fits(self) -> Sequence[_core.Fit]:
+        """Those of the mixture's members. None are known of a shrunk fit, or of a beam's."""
+        return ()
+
     def predict_class(self, X: Any, *, cutoff: float | None = None, offset: Any = None) -> Any:
         """Predict the classes of new rows.
 
@@ -280,6 +309,48 @@ class Predictor(Result):
         if horizon is not None:
             values["brier"] = metrics.brier_score(observed, self._survival(rows, horizon), horizon)
         return values
+
+    def validate(
+        self,
+        *,
+        folds: Any = None,
+        repeats: int = 5,
+        level: float = 0.95,
+        horizon: float | None = None,
+        effort: float | None = None,
+        random_state: RandomState = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> pd.DataFrame:
+        """Estimate the metrics on new rows, by repeating the whole selection on each fold.
+
+        Clusters and blocks stay whole. The folds run on the joblib backend, if one is set.
+
+        Args:
+            folds: How many random folds (20, or half of the rows, clusters or blocks if fewer).
+                Or each row's fold label.
+            repeats: How many times random folds are dealt.
+            level: The coverage of the intervals.
+            horizon: For cox, the time of the Brier score and the calibration curve. By default the
+                median of the event times.
+            effort: A bound on the work: 1 is about ten seconds of one core. To keep within it the
+                repeats are cut, and then the folds. By default there is no bound.
+            random_state: Seeds the folds.
+            n_jobs, progress: By default those of the search.
+
+        Returns:
+            By metric: `apparent` on the training rows, and `validated` with its `lower` and `upper`
+            limits. The metrics are those of `evaluate`, with `brier` and `calibration_slope` where
+            they apply. `attrs["note"]` says what was run, and `attrs["calibration"]` has the
+            columns of the calibration curve.
+
+        Raises:
+            ValueError: If the result has no rows, as after loading, or 5 folds exceed `effort`.
+        """
+        validate = import_module("beamstep.validation.performance").validate
+        return validate(
+            self, folds, repeats, level, horizon, effort, random_state, n_jobs, progress
+        )
 
     def outcomes(self, X: Any = None, y: Any = None, **per_row: Any) -> list[Outcome]:
         rows, mixture = self._rows(X, y, **per_row), self.mixture

@@ -90,6 +90,12 @@ class Stability(Result):
             warnings=tuple(notes),
         )
 
+    @classmethod
+    def without_draws(cls, design: Design) -> Self:
+        """For a fold in which tau filters nothing. Every term passes."""
+        terms, rows = len(design.schema.term_names), (design.n_rows, design.n_dropped)
+        return cls(design.schema, np.ones(terms), np.zeros(terms), (), (), 0, *rows, {}, ())
+
     @property
     def n_requested(self) -> int:
         """The number of draws; a complementary pair is two."""

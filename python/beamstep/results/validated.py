@@ -33,6 +33,8 @@ class CrossValidated(Predictor):
     schema = forward("predictor.schema")
     mixture = forward("predictor.mixture")
     details = forward("result.details")
+    _member_fits = forward("predictor._member_fits")
+    _uses_draws = forward("result._uses_draws")
     _training = forward("predictor._training")
     _keeper = forward("predictor._keeper")
 
@@ -54,3 +56,18 @@ class CrossValidated(Predictor):
         )
         body = self.result.summary().body
         return Printout(Section("Cross-validation", (line,)), *body, warnings=self.warnings)
+
+
+def validation_section(
+    result: Predictor,
+    table: pd.DataFrame | None = None,
+    horizon: float | None = None,
+    effort: float | None = 1,
+) -> Section:
+    """What a report and the command show: this table, or a new one, or why there is none."""
+    if table is None:
+        try:
+            table = result.validate(horizon=horizon, effort=effort, random_state=0)
+        except ValueError as refusal:
+            return Section("Validation", (f"There are no validated figures. {refusal}",))
+    return Section("Validation", (table.attrs["note"],), table)

@@ -15,8 +15,9 @@ from beamstep.methods.glossary import documented
 from beamstep.results.base import Floats
 from beamstep.results.path import Candidate, Path
 from beamstep.results.pooled import PooledBeam, PooledModel
+from beamstep.results.prediction import Predictor
 from beamstep.results.validated import CrossValidated
-from beamstep.validation.folds import Split, are_random, check_classes, fold_splits
+from beamstep.validation.folds import Split, are_random, check_classes, fold_splits, training_on
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -71,6 +72,11 @@ class CrossValidation(Method[Candidate | PooledModel | CrossValidated]):
         if are_random(self.folds):
             source += f" (random_state={self.random_state})"
         return CrossValidated(result, candidates, errors.item(), spread.item(), source)
+
+    def for_prediction(self, uses_draws: bool) -> Method[Any]:
+        """Where the folds choose nothing, they only measure."""
+        is_tuned = self.method.yields is not Predictor
+        return self if is_tuned else self.method.for_prediction(uses_draws)
 
     def _with_seed(self, path: Path) -> Path:
         """Record the seed of random folds, so that a summary or report says how to repeat them."""
@@ -137,12 +143,8 @@ def cross_validate(
 def _judge_fold(shared: tuple[Design, Method[Any]], split: Split, execution: Execution) -> Floats:
     """Each candidate's held-out loss, or for a pooled beam their residuals."""
     (design, method), (training, rows) = shared, split
-    try:
+    with training_on(split):
         candidates = method.candidates(method.run(design.take_rows(training), execution))
-    except ValueError as error:
-        raise ValueError(
-            f"A fold's {len(training)} training rows can't be used: {error}"
-        ) from error
     held_out = design.take_rows(rows)
     if isinstance(candidates, PooledBeam):
         with execution.control("Validation") as control:

@@ -1,6 +1,7 @@
 """Dealing rows into folds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, TypeAlias
@@ -100,6 +101,17 @@ def _deal_individuals(
         shares[:, :count] = random.multinomial(frequencies, np.full(count, 1 / count))
     rows, folds = shares.nonzero()
     return replace(design.take_rows(rows), weights=shares[rows, folds].astype(float)), folds
+
+
+@contextmanager
+def training_on(split: Split) -> Iterator[None]:
+    """Say of a refusal that it is a fold's, since all the rows were accepted."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(
+            f"A fold's {len(split[0])} training rows can't be used: {error}"
+        ) from error
 
 
 def check_classes(design: Design, splits: Sequence[Split]) -> None:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 
 from beamstep import metrics
@@ -15,6 +16,8 @@ from beamstep.views.plots import canvas
 from beamstep.views.plots.canvas import BLUE, COLOURS, GREY, INK, ORANGE, ask
 
 _MOST_POINTS = 5000
+_VALIDATED = "validated"
+_WANTED = "a result that predicts, such as a model or a chosen candidate"
 
 
 def plot_residuals(
@@ -75,6 +78,7 @@ def plot_roc(
     *,
     weights: Any = None,
     offset: Any = None,
+    validated: pd.DataFrame | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the ROC curve, with its area. Multinomial has one for each class against the rest.
@@ -83,24 +87,32 @@ def plot_roc(
         result: A result that predicts classes.
         X: Held-out rows. By default the training rows are used.
         y, weights, offset: Of those rows. y may be left out if it is a column of X.
+        validated: The result's `validate()`, whose curve is then drawn in place of any rows'.
         ax: The axes to draw on and return; by default those of a new figure.
     """
-    schema, parts, source = _outcomes(result, X, y, weights, offset)
-    if schema.classes is None:
-        raise ValueError(
-            f"An ROC curve needs classes, which the {schema.family} family does not have. Use "
-            "plot_calibration or plot_residuals."
-        )
-    shown = _commonest([part for part in parts if np.ptp(part.observed) > 0])
-    if not shown:
-        raise ValueError("An ROC curve needs rows of two classes, and these rows have only one.")
+    if validated is not None:
+        curves = [(_validated_curve(validated, "roc", X).to_numpy().T, validated.validated.auc)]
+        names, source, count = [""], _VALIDATED, 1
+    else:
+        schema, parts, source = _outcomes(result, X, y, weights, offset)
+        if schema.classes is None:
+            raise ValueError(
+                f"An ROC curve needs classes, which the {schema.family} family does not have. Use "
+                "plot_calibration or plot_residuals."
+            )
+        shown = _commonest([part for part in parts if np.ptp(part.observed) > 0])
+        if not shown:
+            raise ValueError(
+                "An ROC curve needs rows of two classes, and these rows have only one."
+            )
+        curves = [(roc_curve(part), _area(part)) for part in shown]
+        names, count = _class_labels([part.name for part in shown]), len(parts)
     ax = _square(ax, f"ROC, {source}")
-    for part, name, colour in zip(shown, _class_labels(shown), COLOURS, strict=False):
-        area = metrics.auc(metrics.Observed(part.observed, None, part.weights), part.prediction)
+    for (rates, area), name, colour in zip(curves, names, COLOURS, strict=False):
         label = f"AUC {area:.3f}" + (f", {name}" if name else "")
-        ax.plot(*roc_curve(part), color=colour, linewidth=1.6, label=label)
+        ax.plot(*rates, color=colour, linewidth=1.6, label=label)
     ax.set(xlabel="1 - specificity", ylabel="Sensitivity", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    title = canvas.first_of(len(shown), len(parts), "classes")
+    title = canvas.first_of(len(curves), count, "classes")
     ax.legend(loc="lower right", frameon=False, fontsize="small", title=title)
     return ax
 
@@ -115,6 +127,7 @@ def plot_calibration(
     offset: Any = None,
     strata: Any = None,
     horizon: float | None = None,
+    validated: pd.DataFrame | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the observed mean against the predicted one in groups of rows, with 95% intervals.
@@ -128,14 +141,28 @@ def plot_calibration(
         y, weights, offset, strata: Of those rows. y may be left out if it is a column of X.
         horizon: For cox. By default the median of these rows' event times.
         bins: The number of groups, which have about equally many rows.
+        validated: The result's `validate()`, whose curve is then drawn in place of any rows'.
         ax: The axes to draw on and return; by default those of a new figure.
     """
     bins = check_integer(bins, "bins", 1)
-    schema, parts, source = _outcomes(result, X, y, weights, offset, strata)
-    shown = _commonest(parts)
-    curves = [calibration(part, bins, schema.classes is not None, horizon) for part in shown]
-    horizon, names = curves[0].attrs["horizon"], _class_labels(shown)
-    ax = _square(ax, f"Calibration, {source}", 0.6 + canvas.inches(names) if len(parts) > 1 else 0)
+    if validated is not None:
+        frame, schema = (
+            _validated_curve(validated, "calibration", X),
+            ask(result, "schema", _WANTED),
+        )
+        by_class = (
+            dict(list(frame.groupby("class", sort=False))) if "class" in frame else {None: frame}
+        )
+        classes, count = list(by_class)[: len(COLOURS)], len(by_class)
+        curves = [by_class[name].iloc[:, :4] for name in classes]
+        horizon, source = validated.attrs["horizon"], _VALIDATED
+    else:
+        schema, parts, source = _outcomes(result, X, y, weights, offset, strata)
+        shown, count = _commonest(parts), len(parts)
+        curves = [calibration(part, bins, schema.classes is not None, horizon) for part in shown]
+        horizon, classes = curves[0].attrs["horizon"], [part.name for part in shown]
+    names = _class_labels(classes)
+    ax = _square(ax, f"Calibration, {source}", 0.6 + canvas.inches(names) if count > 1 else 0)
     for curve, name, colour in zip(curves, names, COLOURS, strict=False):
         x, observed, lower, upper = curve.to_numpy().T
         ax.vlines(x, lower, upper, color=colour, linewidth=1, alpha=0.5)
@@ -146,13 +173,13 @@ def plot_calibration(
         name = canvas.literal([schema.response])[0]
         ax.set(xlabel=f"Predicted {name}", ylabel=f"Observed {name}")
     else:
-        event = f" of {canvas.literal(schema.classes)[1]}" if len(parts) == 1 else ""
+        event = f" of {canvas.literal(schema.classes)[1]}" if count == 1 else ""
         ax.set(xlabel=f"Predicted probability{event}", ylabel="Observed share")
     are_shares = schema.classes or horizon is not None
     ends = (-0.02, 1.02) if are_shares else (*ax.get_xlim(), *ax.get_ylim())
     ax.set(xlim=(min(ends), max(ends)), ylim=(min(ends), max(ends)))
-    if len(parts) > 1:
-        title = canvas.first_of(len(shown), len(parts), "classes")
+    if count > 1:
+        title = canvas.first_of(len(curves), count, "classes")
         ax.legend(
             loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize="small", title=title
         )
@@ -163,8 +190,7 @@ def _outcomes(
     result: Any, X: Any, y: Any, weights: Any, offset: Any, strata: Any = None
 ) -> tuple[Schema, list[Outcome], str]:
     """The outcomes, and words that say which rows they are of."""
-    wanted = "a result that predicts, such as a model or a chosen candidate"
-    parts = ask(result, "outcomes", wanted)(X, y, weights=weights, offset=offset, strata=strata)
+    parts = ask(result, "outcomes", _WANTED)(X, y, weights=weights, offset=offset, strata=strata)
     source = counted(len(parts[0].observed), "training row" if X is None else "held-out row")
     return result.schema, parts, source
 
@@ -175,8 +201,23 @@ def _commonest(parts: list[Outcome]) -> list[Outcome]:
     return [parts[at] for at in sorted(order[: len(COLOURS)])]
 
 
-def _class_labels(parts: list[Outcome]) -> list[str]:
-    return canvas.literal(("" if part.name is None else f"class {part.name}" for part in parts), 28)
+def _validated_curve(validated: Any, name: str, X: Any) -> pd.DataFrame:
+    if X is not None:
+        raise ValueError("validated has its own held-out rows. Leave X out.")
+    if name not in getattr(validated, "attrs", ()):
+        raise ValueError(
+            f"validated has no {name} curve. validate() gives an ROC curve for two classes, and a "
+            "calibration curve unless a Cox model has late entry."
+        )
+    return pd.DataFrame(validated.attrs[name])
+
+
+def _area(part: Outcome) -> float:
+    return metrics.auc(metrics.Observed(part.observed, None, part.weights), part.prediction)
+
+
+def _class_labels(classes: list[Any]) -> list[str]:
+    return canvas.literal(("" if name is None else f"class {name}" for name in classes), 28)
 
 
 def _square(ax: Axes | None, title: str, legend_inches: float = 0) -> Axes:

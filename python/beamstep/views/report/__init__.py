@@ -10,7 +10,11 @@ from beamstep.views.report.page import render
 
 
 def write_report(
-    result: Result, path: str | os.PathLike[str], held_out: dict[str, Any], title: str | None
+    result: Result,
+    path: str | os.PathLike[str],
+    held_out: dict[str, Any],
+    validate: Any,
+    title: str | None,
 ) -> None:
     """`held_out` has X, y, weights and offset, each of which may be None."""
     if not isinstance(path, str | os.PathLike):
@@ -19,6 +23,8 @@ def write_report(
         raise TypeError(f"title must be text, not {title!r}.")
     if held_out["X"] is None and any(value is not None for value in held_out.values()):
         raise ValueError("y, weights and offset describe held-out rows: give X as well.")
-    page = render(contents(result, held_out), title)
+    if not (isinstance(validate, bool) or "repeats" in getattr(validate, "attrs", ())):
+        raise TypeError("validate must be True, False, or a table that validate() returned.")
+    page = render(contents(result, held_out, validate), title)
     with replacing(path, "report") as file:
         file.write(page.encode("utf-8", "backslashreplace"))

@@ -9,6 +9,7 @@ import pandas as pd
 
 from beamstep import plots
 from beamstep.results.printing import Section
+from beamstep.results.validated import validation_section
 from beamstep.views.plots.paths import draw_errors
 
 _CAPTIONS = {
@@ -52,7 +53,7 @@ class Contents:
     settings: dict[str, Any]
 
 
-def contents(result: Any, held_out: dict[str, Any]) -> Contents:
+def contents(result: Any, held_out: dict[str, Any], validate: Any) -> Contents:
     summary, schema = result.summary(), getattr(result, "schema", None)
     lead, *sections = summary.body
     if lead.table is not None:
@@ -63,7 +64,7 @@ def contents(result: Any, held_out: dict[str, Any]) -> Contents:
     for name in ("stability", "inclusion"):
         if hasattr(result, f"{name}_table"):
             chapters[own[0]].append(_picture(name, result))
-    chapters["Predictions"] += _predictions(result, held_out)
+    chapters["Predictions"] += _predictions(result, held_out, validate)
     search = result.search_tables() if hasattr(result, "search_tables") else None
     shown = {
         "forest": search and "parent" in search.models and len(search.models) > 1,
@@ -97,8 +98,8 @@ def _picture(name: str, result: Any, **rows: Any) -> Picture:
     return Picture(partial(getattr(plots, f"plot_{name}"), result, **rows), _CAPTIONS[name])
 
 
-def _predictions(result: Any, held_out: dict[str, Any]) -> Iterator[Block]:
-    """Metrics and diagnostics, of the held-out rows if there are any."""
+def _predictions(result: Any, held_out: dict[str, Any], validate: Any) -> Iterator[Block]:
+    """Metrics and diagnostics: of the held-out rows if there are any, and else validated ones."""
     has_rows = held_out["X"] is not None
     rows = {name: given for name, given in held_out.items() if name != "horizon"}
     horizon = held_out.get("horizon")
@@ -111,18 +112,26 @@ def _predictions(result: Any, held_out: dict[str, Any]) -> Iterator[Block]:
             yield Picture(partial(draw_errors, result.error_table(**rows)), _CAPTIONS["validation"])
         return
     predictor, lines = result.judged()
-    scores = []
-    if predictor.holds_rows:
-        lines += ("Training metrics flatter a model that was chosen on the same rows.",)
-        scores.append(predictor.evaluate(horizon=horizon))
-    if has_rows:
+    scores, validated = [], None
+    if has_rows:  # first, so that bad rows are refused at once
         scores.append(predictor.evaluate(**held_out))
+    if validate is not False:
+        section = validation_section(result, None if validate is True else validate, horizon)
+        validated, lines = section.table, (*lines, *section.lines)
+    if validated is not None:
+        scores.insert(0, validated)
+    elif predictor.holds_rows:
+        lines += ("Training metrics flatter a model that was chosen on the same rows.",)
+        scores.insert(0, predictor.evaluate(horizon=horizon))
     if not scores:
         advice = "This result holds no training rows. Give report() X and y to see how it predicts."
-        yield Section("", (advice,))
+        yield Section("", (advice,) if result.recipe is None else (*lines, advice))
         return
-    if horizon is not None:
+    if horizon is not None and validated is None:
         lines += (f"The Brier score is that of survival up to time {horizon:g}.",)
-    yield Section("", lines, pd.DataFrame(scores).T)
+    yield Section("", lines, pd.concat(scores, axis=1))
     for name in (*(["roc"] if predictor.classes else []), "calibration", "residuals"):
-        yield _picture(name, predictor, **(held_out if name == "calibration" else rows))
+        if not has_rows and validated is not None and name in validated.attrs:
+            yield _picture(name, predictor, validated=validated)
+        elif has_rows or predictor.holds_rows:
+            yield _picture(name, predictor, **(held_out if name == "calibration" else rows))
