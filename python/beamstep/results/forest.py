@@ -316,12 +316,8 @@ class Forest(KeepsBaselines, Result, SearchPlots):
         """The tables of a result that puts these models forward."""
         sizes, parents, scores = self.sizes, self.arrays["parent"], self.scores
         models = pd.DataFrame({"size": sizes, "score": scores, "gap": scores - scores.min()})
-        if sizes[0] == 0 and np.all((parents >= 0) & (sizes[parents] == sizes - 1) | (sizes == 0)):
-            # The numbers of a model's terms sum to its parent's, plus that of the one it added.
-            sums = np.diff(np.append(0, self.arrays["terms"].cumsum())[self.arrays["term_starts"]])
-            added = np.where(sizes > 0, sums - sums[parents], -1)
-            terms = pd.Categorical.from_codes(added, self.schema.term_names)
-            models = models.assign(parent=parents, added=terms)
+        if sizes[0] == 0 and np.all(parents[1:] >= 0):
+            models = models.assign(parent=parents)
         index = pd.RangeIndex(len(positions), name="Model") if index is None else index
         shares = {} if weights is None else {"weight": weights}
         featured = pd.DataFrame({"position": positions, **shares}, index)
@@ -330,8 +326,12 @@ class Forest(KeepsBaselines, Result, SearchPlots):
             used, held = self.holdings(positions[:count])
             return pd.DataFrame(held, columns=[self.schema.term_names[term] for term in used])
 
+        def added(position: int) -> str:
+            own = np.setdiff1d(self.terms(position), self.terms(parents[position]))
+            return " + ".join(self.schema.term_names[term] for term in own)
+
         return SearchTables(
-            title, self.criterion.upper(), self._size_name, models, featured, holdings
+            title, self.criterion.upper(), self._size_name, models, featured, holdings, added
         )
 
     def coefficient_trace(self, X: Any = None) -> Trace:

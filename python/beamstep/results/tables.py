@@ -21,13 +21,14 @@ class SearchTables(NamedTuple):
     criterion: str
     size_name: str
     # Every model's size, score and gap from the best score. If the models grew from one another,
-    # also its parent and the term that it added.
+    # also its parent.
     models: pd.DataFrame
     # Each one's position in `models`, and its weight if they are averaged. The index is what the
     # result's `model` method takes.
     featured: pd.DataFrame
     # Of that many featured models, a table of models x their terms: whether it holds the term.
     holdings: Callable[[int], pd.DataFrame]
+    added: Callable[[int], str]  # the terms that a model has beyond its parent
     margin: float = np.inf  # the gap within which they were chosen
     advice: str = ""  # if none is featured
 

@@ -44,7 +44,7 @@ class Deadline {
 Forest search(const Sample& sample, Goal goal, const Deadline& deadline, const Monitor& monitor);
 
 /// About a second's work for one core with AVX-512.
-constexpr double work_of_a_second = 1e10;
+constexpr double work_of_a_second = 1.5e10;
 
 struct Completion {
   /// As search()'s, with coefficients if the goal asks for them. If it is not finished, the best

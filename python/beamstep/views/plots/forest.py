@@ -47,7 +47,7 @@ def plot_forest(
     sizes, parents, gaps = (search.models[name].to_numpy() for name in ("size", "parent", "gap"))
     nodes = list(rows)
     depth, grown = int(sizes[nodes].max()), nodes[1:]
-    added = search.models["added"][grown].tolist()
+    added = [search.added(at) for at in grown]
     names = list(dict.fromkeys(added))
 
     step = np.clip(_CHARACTER_INCHES * (4 + max(map(len, names), default=0)), 0.6, 1.5)
@@ -61,13 +61,18 @@ def plot_forest(
     ax = canvas.start(ax, title, width, height)
 
     edges: list[list[tuple[Any, int]]] = [
-        [(sizes[at] - 1, rows[parents[at]]), (sizes[at] - 1, rows[at]), (sizes[at], rows[at])]
+        [
+            (sizes[parents[at]], rows[parents[at]]),
+            (sizes[parents[at]], rows[at]),
+            (sizes[at], rows[at]),
+        ]
         for at in grown
     ]
     ax.add_collection(LineCollection(edges, colors=GREY, linewidths=1, zorder=1))
     ax.scatter(sizes[nodes], [rows[at] for at in nodes], 16, BLUE, zorder=2)
     for at, term in zip(grown, added, strict=True):
-        ax.text(sizes[at] - 0.5, rows[at] - 0.14, labels[term], ha="center", size=_LABEL_POINTS)
+        middle = (sizes[at] + sizes[parents[at]]) / 2
+        ax.text(middle, rows[at] - 0.14, labels[term], ha="center", size=_LABEL_POINTS)
     for at in nodes:
         if not children[at]:
             text = f"+{gaps[at]:.1f}" if gaps[at] > 0 else "best"

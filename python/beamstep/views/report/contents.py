@@ -25,7 +25,7 @@ _CAPTIONS = {
     ),
     "residuals": "A trend in the means is a pattern that the model misses.",
     "validation": "These errors chose the circled candidate, so its own is optimistic.",
-    "forest": "How the best models grew. Each edge adds one term.",
+    "forest": "How the best models grew. Each edge names what it adds.",
     "criterion": "Beyond a distance of 10 the scale is logarithmic.",
     "coefficient_paths": "How the coefficients change as models grow. The largest are named.",
 }
