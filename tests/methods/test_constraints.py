@@ -207,7 +207,7 @@ def test_chunks_the_command_and_saved_results(diabetes, tmp_path, capsys):
     rules = (
         "--never-together tc ldl hdl --requires ltg age --costs bmi=40 bp=40 ltg=50 --budget 100"
     )
-    words = f"--target y --B 5 --tau 0 --seed 0 {rules} --signs sex=+ bmi=1".split()
+    words = f"--target y --published --B 5 --tau 0 --seed 0 {rules} --signs sex=+ bmi=1".split()
     main(["select", str(tmp_path / "data.csv"), *words, "--save", str(tmp_path / "saved")])
     assert "Constraint requires: ltg needs age." in capsys.readouterr().out
     for copy in (bs.load(tmp_path / "saved"), pickle.loads(pickle.dumps(expected))):

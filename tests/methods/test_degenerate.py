@@ -230,15 +230,22 @@ def test_estimators_predict_or_refuse(shape, family, estimator):
 def test_the_command_succeeds_or_says_one_line(shape, tmp_path, capsys):
     X, y, options = shaped(shape, "gaussian")
     pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv(tmp_path / "data.csv", index=False)
-    words = ["select", str(tmp_path / "data.csv"), "--target=y", "-B5", "--seed=0"]
+    words = [
+        "select",
+        str(tmp_path / "data.csv"),
+        "--target=y",
+        "--family=gaussian",
+        "-B5",
+        "--seed=0",
+    ]
     words += ["-K0"] if shape == "size 0" else []
     words += [f"--{role}={name}" for role in ("force", "exclude") for name in options.get(role, ())]
 
     status = command.main(words)
 
     printed = capsys.readouterr()
-    if due := causes(REFUSALS, shape, "gaussian", "multipath_aic"):
+    if due := causes(REFUSALS, shape, "gaussian", "select"):
         assert status != 0 and printed.err.count("\n") == 1
         assert re.search(due[0], printed.err)
     else:
-        assert status == 0 and "Plausible models" in printed.out
+        assert status == 0 and "Good models" in printed.out

@@ -11,7 +11,7 @@ import beamstep as bs
 from beamstep import command
 from beamstep.execution import Execution
 from beamstep.inputs import prepare
-from beamstep.methods.multipath import MultiPath
+from beamstep.methods.selection import Select
 from tests.problems import simple_problem
 
 FUNCTIONS = [public for name in bs.__all__ if hasattr(public := getattr(bs, name), "method")]
@@ -38,7 +38,7 @@ def test_the_commands_help_states_the_methods_default(name, capsys):
     with pytest.raises(SystemExit):
         command.main(["select", "--help"])
     pattern = rf"--{name.replace('_', '-')} [NX]\s[^(]*\(default:\s+([^)]+)\)"
-    assert float(re.search(pattern, capsys.readouterr().out)[1]) == getattr(MultiPath, name)
+    assert float(re.search(pattern, capsys.readouterr().out)[1]) == getattr(Select, name)
 
 
 @pytest.mark.filterwarnings("ignore::beamstep.BeamstepWarning")
