@@ -1,6 +1,6 @@
 """Bias, coverage and speed of `validate`, and the coverage of prediction intervals.
 
-    python -m benchmarks.validation [metrics] [predictions] [speed] [--seed N] [--scale 1.0]
+    python -m benchmarks.validation [noise] [signal] [predictions] [speed] [--seed N] [--scale 1.0]
 
 It prints the tables of docs/validation.md. Every data set has a design of its own.
 """
@@ -33,15 +33,15 @@ class Setting(NamedTuple):
     rows: int
     columns: int
     data_sets: int
-    repeats: int = 5
+    repeats: int = 2
     cluster_size: int = 1
 
 
 SETTINGS = [
-    *(Setting(search, family, 200, 20, 50) for search in ("select", "AIC") for family in METRICS),
-    Setting("AIC", "binomial", 200, 20, 50, cluster_size=5),
-    *(Setting("select", family, 80, 200, 60, repeats=1) for family in METRICS),
-    *(Setting("3 steps", family, 80, 200, 200, repeats=1) for family in METRICS),
+    *(Setting("3 steps", family, 80, 200, 100, repeats=1) for family in METRICS),
+    *(Setting(search, family, 200, 20, 40) for search in ("select", "AIC") for family in METRICS),
+    Setting("AIC", "binomial", 200, 20, 40, cluster_size=5),
+    *(Setting("select", family, 80, 200, 30, repeats=1) for family in METRICS),
 ]
 
 
@@ -83,22 +83,21 @@ def mean_and_error(values) -> str:
     return f"{np.mean(values):+.3f} ± {np.std(values, ddof=1) / len(values) ** 0.5:.3f}"
 
 
-def metrics(random, scale: float) -> None:
+def metrics(title: str, signal: float, random, scale: float) -> None:
     columns = "Data sets", "Apparent", "Validated", "New rows", "Validated - new", "Covered"
-    for title, signal in (("Pure noise", 0), ("With signal", 1)):
-        header(title, "Search", "Metric", "Table", *columns)
-        for setting in SETTINGS:
-            metric, found = METRICS[setting.family], []
-            for _ in range(round(scale * setting.data_sets)):
-                training, new = simulate(setting, signal, random)
-                result = search(setting, training)
-                table = result.validate(repeats=setting.repeats, random_state=len(found))
-                found.append((*table.loc[metric], result.evaluate(*new)[metric]))
-            apparent, validated, lower, upper, truth = np.transpose(found)
-            means = (f"{np.mean(each):.3f}" for each in (apparent, validated, truth))
-            covered = np.mean((lower - 1e-9 <= truth) & (truth <= upper + 1e-9))
-            labels = setting.search, metric, name(setting), len(found)
-            row(*labels, *means, mean_and_error(validated - truth), f"{covered:.0%}")
+    header(title, "Search", "Metric", "Table", *columns)
+    for setting in SETTINGS:
+        metric, found = METRICS[setting.family], []
+        for _ in range(round(scale * setting.data_sets)):
+            training, new = simulate(setting, signal, random)
+            result = search(setting, training)
+            table = result.validate(repeats=setting.repeats, random_state=len(found))
+            found.append((*table.loc[metric], result.evaluate(*new)[metric]))
+        apparent, validated, lower, upper, truth = np.transpose(found)
+        means = (f"{np.mean(each):.3f}" for each in (apparent, validated, truth))
+        covered = np.mean((lower - 1e-9 <= truth) & (truth <= upper + 1e-9))
+        labels = setting.search, metric, name(setting), len(found)
+        row(*labels, *means, mean_and_error(validated - truth), f"{covered:.0%}")
 
 
 def predictions(random, scale: float) -> None:
@@ -157,7 +156,12 @@ def speed(random, scale: float) -> None:
 
 
 def main() -> None:
-    suites = {suite.__name__: suite for suite in (metrics, predictions, speed)}
+    suites = {
+        "noise": partial(metrics, "Pure noise", 0),
+        "signal": partial(metrics, "With signal", 1),
+        "predictions": predictions,
+        "speed": speed,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=list(suites))
     parser.add_argument("--seed", type=int, default=1)

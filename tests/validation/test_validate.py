@@ -156,7 +156,7 @@ def test_clusters_stay_whole(monkeypatch):
     X, y = problem()
     clusters = np.random.default_rng(0).permutation(120) // 5
     seen = fitted_rows(monkeypatch, bs.fit(X, y, clusters=clusters), repeats=2)
-    assert len(seen) == 2 * 12
+    assert len(seen) == 2 * 20
     assert all(set(np.bincount(clusters[fold.kept_rows])) <= {0, 5} for fold in seen)
 
 

@@ -327,7 +327,7 @@ class Predictor(Result):
         Clusters and blocks stay whole. The folds run on the joblib backend, if one is set.
 
         Args:
-            folds: How many random folds (20, or half of the rows, clusters or blocks if fewer).
+            folds: How many random folds (20, or fewer if the rows, clusters or blocks are few).
                 Or each row's fold label.
             repeats: How many times random folds are dealt.
             level: The coverage of the intervals.

@@ -36,7 +36,8 @@ def affordable(
     if repetition.labels is not None:
         plans = [(len(repetition.deal(folds, 1, 0)), 1)]
     else:
-        most = repetition.units.default_folds if folds is None else check_integer(folds, "folds", 2)
+        usual = repetition.units.default_folds(predictor.schema.traits)
+        most = usual if folds is None else check_integer(folds, "folds", 2)
         plans = [(most, fewer) for fewer in range(repeats, 0, -1)]
         plans += [(fewer, 1) for fewer in _FEWER_FOLDS if fewer < most]
     for count, rounds in plans:

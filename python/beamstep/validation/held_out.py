@@ -146,6 +146,8 @@ def limits(name: str, value: float, error: float, units: int, level: float) -> t
     """Student's interval, by the delta method on a scale where the metric has no bounds."""
     from scipy import special
 
+    if name in _SHARES and min(value, 1 - value) < 1e-12:  # no reweighting moves it
+        return np.nan, np.nan
     margin = error * special.stdtrit(min(_REWEIGHTINGS, units) - 1, (1 + level) / 2)
     ends = np.array([-margin, margin])
     with np.errstate(all="ignore"):

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from beamstep.families import Family
 from beamstep.inputs import Design
 from beamstep.inputs.arguments import check_integer
 from beamstep.results.base import Floats, Integers
@@ -58,10 +59,10 @@ class Units:
     def count(self) -> int:
         return int(self.sizes.sum())
 
-    @property
-    def default_folds(self) -> int:
-        """A fold needs two units, to have a pair to rank."""
-        return max(2, min(_FOLDS, self.count // 2))
+    def default_folds(self, family: Family) -> int:
+        """Where pairs are ranked, a fold needs two units."""
+        ranks = family.is_survival or family.response == "binary"
+        return max(2, min(_FOLDS, self.count // 2 if ranks else self.count))
 
 
 def deal(

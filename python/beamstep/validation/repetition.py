@@ -55,7 +55,7 @@ class Repetition:
         """Without labels, `folds` is a number, or None for the default."""
         if self.labels is not None:
             return deal(self.design, self.labels, 1, self.block_length, seed)
-        folds = self.units.default_folds if folds is None else folds
+        folds = self.units.default_folds(self.design.schema.traits) if folds is None else folds
         return deal(self.design, folds, repeats, self.block_length, seed)
 
     def run(self, judge: Judge[Verdict], folds: list[Fold], execution: Execution) -> list[Verdict]:
