@@ -17,7 +17,7 @@ from beamstep.results.path import Candidate, Path
 from beamstep.results.pooled import PooledBeam, PooledModel
 from beamstep.results.prediction import Predictor
 from beamstep.results.validated import CrossValidated
-from beamstep.validation.folds import Split, are_random, check_classes, fold_splits, training_on
+from beamstep.validation.folds import Split, are_random, check_classes, fold_rows, fold_splits
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -142,10 +142,9 @@ def cross_validate(
 
 def _judge_fold(shared: tuple[Design, Method[Any]], split: Split, execution: Execution) -> Floats:
     """Each candidate's held-out loss, or for a pooled beam their residuals."""
-    (design, method), (training, rows) = shared, split
-    with training_on(split):
-        candidates = method.candidates(method.run(design.take_rows(training), execution))
-    held_out = design.take_rows(rows)
+    design, method = shared
+    with fold_rows(design, split) as (training, held_out):
+        candidates = method.candidates(method.run(training, execution))
     if isinstance(candidates, PooledBeam):
         with execution.control("Validation") as control:
             return candidates.residuals(held_out, control)

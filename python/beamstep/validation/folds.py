@@ -104,10 +104,13 @@ def _deal_individuals(
 
 
 @contextmanager
-def training_on(split: Split) -> Iterator[None]:
-    """Say of a refusal that it is a fold's, since all the rows were accepted."""
+def fold_rows(design: Design, split: Split) -> Iterator[tuple[Design, Design]]:
+    """The training and held-out rows, for `cross_validate` and `validate` alike.
+
+    A refusal within the block is said to be the fold's, since all the rows were accepted.
+    """
     try:
-        yield
+        yield design.take_rows(split[0]), design.take_rows(split[1])
     except ValueError as error:
         raise ValueError(
             f"A fold's {len(split[0])} training rows can't be used: {error}"

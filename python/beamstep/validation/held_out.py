@@ -8,6 +8,8 @@ import numpy as np
 from beamstep import _core, metrics
 from beamstep.families import Family
 from beamstep.inputs import Design, Schema
+from beamstep.inputs.constraints import Constraints
+from beamstep.inputs.weighting import Weighting
 from beamstep.metrics import Observed
 from beamstep.results.base import Floats, Integers
 from beamstep.results.prediction import Predictor
@@ -133,7 +135,7 @@ class HeldOut:
         if not np.ptp(linear) > 1e-12 * size:
             return np.nan
         rows = replace(observed, clusters=None).vectors()
-        data = _core.Data(family=self.schema.family, x=linear[:, None], **rows)
+        data = Design(schema=_of_one_term(self.schema), x=linear[:, None], **rows).core()
         try:
             (fit,) = _core.fit_each(data, [[0]], _core.Control())
         except ValueError:  # the rows are too few, or have one class
@@ -160,6 +162,21 @@ def limits(name: str, value: float, error: float, units: int, level: float) -> t
         else:
             ends = value * np.exp(ends / value)
     return float(ends[0]), float(ends[1])
+
+
+def _of_one_term(schema: Schema) -> Schema:
+    """The same family and response, with no rules for terms or weights."""
+    return replace(
+        schema,
+        column_names=("x",),
+        term_names=("x",),
+        term_of_column=np.zeros(1, np.int32),
+        forced=(),
+        excluded=(),
+        prerequisites=(),
+        constraints=Constraints(),
+        weighting=Weighting(),
+    )
 
 
 def _within(observed: Observed, groups: Integers) -> Observed:

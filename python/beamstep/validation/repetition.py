@@ -9,7 +9,7 @@ from beamstep.inputs import Design
 from beamstep.results.prediction import Predictor
 from beamstep.results.recipe import Recipe
 from beamstep.results.training import NOT_PICKLED, RowsUnavailable
-from beamstep.validation.folds import Splits, are_random, training_on
+from beamstep.validation.folds import Splits, are_random, fold_rows
 from beamstep.validation.repeats import Fold, Units, deal
 
 Verdict = TypeVar("Verdict")
@@ -65,7 +65,6 @@ class Repetition:
 
 
 def _run_fold(shared: tuple[Judge[Verdict], Recipe], fold: Fold, execution: Execution) -> Verdict:
-    (judge, recipe), split = shared, fold.split
-    with training_on(split):
-        training, held_out = map(fold.design.take_rows, split)
+    judge, recipe = shared
+    with fold_rows(fold.design, fold.split) as (training, held_out):
         return judge(recipe.follow(training, execution), training, held_out)
