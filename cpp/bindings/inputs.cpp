@@ -67,9 +67,10 @@ HeldData make_data(const std::string& family, const py::object& x, const py::obj
   held.data.clusters = to_vector<int>(clusters);
   held.data.dispersion = dispersion;
   if (!effects.is_none()) {
-    held.data.design_effects = {effects.attr("common").cast<double>(),
-                                to_vector<double>(effects.attr("by_term")),
-                                to_vector<int>(effects.attr("pilot"))};
+    held.data.design_effects = {
+        effects.attr("common").cast<double>(), to_vector<double>(effects.attr("by_term")),
+        to_vector<int>(effects.attr("pilot")), effects.attr("overdispersion").cast<double>(),
+        effects.attr("copies").cast<int>()};
   }
   return held;
 }

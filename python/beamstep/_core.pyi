@@ -54,7 +54,7 @@ class Data:
         weight_type: str | None = None,
         clusters: ArrayLike | None = None,
         dispersion: float | None = None,
-        design_effects: object = None,  # with the attributes common, by_term and pilot
+        design_effects: object = None,  # with the attributes of the core's DesignEffects
     ) -> None: ...
 
 class Control:

@@ -86,6 +86,9 @@ struct DesignEffects {
   std::vector<double> by_term{};  ///< each at least `common`. Empty: all equal it
   std::vector<int> pilot{};       ///< the terms of the model at which they were estimated
   double overdispersion = 1;      ///< Pearson's statistic there, if it is clearly above 1
+  /// The rows are so many imputed copies of one table, and the effects include this factor. A
+  /// search's criteria count the rows of one copy, and its log-likelihoods are means over them.
+  int copies = 1;
 };
 
 /// All that a row holds beside its columns.

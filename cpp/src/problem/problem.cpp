@@ -133,6 +133,7 @@ void Problem::freeze(DesignEffects effects) {
   require((effects.by_term.empty() || count_of(effects.by_term) == terms_.count()) &&
               std::all_of(effects.by_term.begin(), effects.by_term.end(), is_valid),
           "design_effects needs a finite effect for each term, no less than the common one");
+  require(effects.copies >= 1, "design_effects needs at least one copy of the rows");
   for (const int term : effects.pilot) terms_.role_of(term, "design_effects");
   effects_ = std::move(effects);
 }

@@ -6,6 +6,16 @@
 
 namespace beamstep {
 namespace detail {
+namespace {
+
+// Between the rows of all imputed copies and those of one. Whole counts stay exact.
+Dimensions scaled(Dimensions dimensions, int times, int over) {
+  dimensions.criterion_observations = dimensions.criterion_observations * times / over;
+  dimensions.distinct_rows = dimensions.distinct_rows * times / over;
+  return dimensions;
+}
+
+}  // namespace
 
 Penalty::Penalty(const Scoring& scoring, const Dimensions& dimensions, int terms)
     : scoring_(scoring),
@@ -14,7 +24,8 @@ Penalty::Penalty(const Scoring& scoring, const Dimensions& dimensions, int terms
       log_observations_(std::log(dimensions.criterion_observations)) {}
 
 Penalty::Penalty(const Scoring& scoring, const Dimensions& dimensions, const Problem& problem)
-    : Penalty(scoring, dimensions, count_of(problem.terms().candidates())) {
+    : Penalty(scoring, scaled(dimensions, 1, problem.effects().copies),
+              count_of(problem.terms().candidates())) {
   problem_ = &problem;
   unit_ = problem.effects().common;
   if (!has_surcharges()) return;
@@ -32,8 +43,8 @@ Penalty::Penalty(const Scoring& scoring, const Dimensions& dimensions, const Pro
 }
 
 Penalty Penalty::under(Criterion criterion) const {
-  return problem_ ? Penalty({criterion}, dimensions_, *problem_)
-                  : Penalty({criterion}, dimensions_, terms_);
+  if (!problem_) return {{criterion}, dimensions_, terms_};
+  return {{criterion}, scaled(dimensions_, problem_->effects().copies, 1), *problem_};
 }
 
 double Penalty::sum_surcharges(Span<int> terms) const {
@@ -79,6 +90,10 @@ double Penalty::plain(int rank) const {
 }
 
 void Penalty::describe(int rank, double minus_two_log_likelihood, Model& model) const {
+  if (problem_) {
+    minus_two_log_likelihood /= problem_->effects().copies;
+    model.deviance /= problem_->effects().copies;
+  }
   model.parameters = dimensions_.parameters(rank);
   model.log_likelihood = -minus_two_log_likelihood / 2;
   model.aic = minus_two_log_likelihood + 2 * model.parameters;

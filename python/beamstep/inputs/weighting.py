@@ -24,11 +24,14 @@ class DesignEffects:
     by_term: tuple[float, ...]
     pilot: tuple[int, ...]
     overdispersion: float
+    copies: int = 1
 
     @classmethod
-    def of(cls, common: Any, by_term: Any, pilot: Any, overdispersion: Any) -> Self:
+    def of(
+        cls, common: Any, by_term: Any, pilot: Any, overdispersion: Any, copies: Any = 1
+    ) -> Self:
         terms = tuple(map(float, by_term)), tuple(map(int, pilot))
-        return cls(float(common), *terms, float(overdispersion))
+        return cls(float(common), *terms, float(overdispersion), int(copies))
 
 
 @dataclass(frozen=True)
