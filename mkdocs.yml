@@ -58,6 +58,7 @@ nav:
       - benchmarks/pooled_accuracy.md
       - benchmarks/false_selections.md
       - benchmarks/design_effects.md
+      - benchmarks/missing_values.md
   - Develop:
       - docs/architecture.md
       - docs/numerics.md

@@ -29,6 +29,7 @@ PACKAGES = (
     "rms",
     "survey",
     "sandwich",
+    "mice",
 )
 
 

@@ -154,6 +154,8 @@ class Fit(TypedDict):
     dispersion: float
     robust_units: NotRequired[float]  # files of version 1 lack this and the next
     overdispersion: NotRequired[float]
+    between: NotRequired[_Floats]  # if pooled in Python: the covariance that is due to the gaps
+    freedom: NotRequired[_Floats]  # and each coefficient's degrees of freedom
     perfect: bool
 
 class Plausible(TypedDict):

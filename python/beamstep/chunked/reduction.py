@@ -19,6 +19,7 @@ from beamstep.families import FAMILIES
 from beamstep.inputs import DataOptions, Design, Schema, prepare
 from beamstep.inputs.columns import Columns
 from beamstep.inputs.draws import Draws
+from beamstep.inputs.gaps import KEEPING
 from beamstep.inputs.lazy import is_chunked, is_dask
 from beamstep.inputs.preparation import (
     arrange,
@@ -78,6 +79,11 @@ def prepare_any(
         raise ValueError(
             "clusters and sampling weights need the rows in memory, since design effects come from "
             "each row's residual. Load the rows, or a sample of whole clusters."
+        )
+    if policy in KEEPING:
+        raise ValueError(
+            f"missing={policy!r} needs the rows in memory, since it learns from all of them first. "
+            "Load the rows, fill the gaps beforehand, or pass missing='drop'."
         )
     if y is None:
         raise TypeError("y is missing. For data in chunks, pass the name of the response's column.")

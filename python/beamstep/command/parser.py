@@ -181,7 +181,11 @@ def _add_columns(parser: argparse.ArgumentParser) -> None:
         type=_named_number,
         help="such as dose=+ age=-: a model counts only with these signs",
     )
-    add("--missing", choices=("error", "drop"), help="for rows with gaps (default: error)")
+    policies = ("error", "drop", "indicate", "impute")
+    add("--missing", choices=policies, help="for rows with gaps (default: error)")
+    add(
+        "--imputations", **_several("N|FILE"), help="how many (10), or completed copies of the file"
+    )
 
 
 def _add_search(parser: argparse.ArgumentParser) -> None:
@@ -249,5 +253,5 @@ def _add_prediction(parser: argparse.ArgumentParser) -> None:
     add(
         "--missing",
         choices=("error", "blank"),
-        help="for rows with gaps: stop (default), or leave their predictions blank",
+        help="for gaps: stop, or leave them blank (default: fill them if select kept such rows)",
     )

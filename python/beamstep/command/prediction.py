@@ -28,17 +28,25 @@ def run_predict(arguments: Namespace) -> None:
         re.sub(r"^C\(`?(.*?)`?(,.*)?\)$", r"\1", name): own for name, own in schema.levels.items()
     }
     labels = [name for name in schema.strata.sources if arguments.times and name not in required]
+    named = schema.required(np.arange(len(schema.column_names)))
+    complete, helping = required, []
+    if schema.gaps and arguments.missing is None:  # only an offset can't be filled
+        arguments.missing, for_offset = "blank", {*schema.required([]), arguments.offset}
+        complete = [name for name in required if name in for_offset]
+        helping = named if schema.gaps.precision is not None else []
+    read = [*required, *helping]
     roles = Roles(
         required=required,
-        named=schema.required(np.arange(len(schema.column_names))),
+        named=named,
+        helping=helping,
         formula=getattr(schema.encoder, "text", None),
-        numeric=[name for name in required if name not in levels],
+        numeric=[name for name in read if name not in levels],
         copied=keep,
         labels=labels,
-        levels={name: levels[name] for name in required if name in levels},
+        levels={name: levels[name] for name in read if name in levels},
     )
     frame = read_file(arguments, roles)
-    rows = frame.dropna(subset=[*required, *labels])
+    rows = frame.dropna(subset=[*complete, *labels])
     with in_command_terms(rows.index):
         columns = _predictions(predictor, rows, arguments.offset)
         if times := arguments.times:

@@ -2,6 +2,7 @@
 
 import warnings
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 from beamstep.command.reading import note, read_file
@@ -34,7 +35,8 @@ def run_example(arguments: Namespace) -> None:
 
 def run_select(arguments: Namespace) -> None:
     given = vars(arguments)
-    check_outputs({name: given[name] for name in _OUTPUTS}, [arguments.file])
+    inputs = [arguments.file, *map(Path, arguments.imputations or ())]
+    check_outputs({name: given[name] for name in _OUTPUTS}, inputs)
     options = {name: given[name] for name in _PASSED_ON if given.get(name) is not None}
     options["L"], family = given.get("L", Select.L), _family(arguments)
     if arguments.published and (own := options.keys() & {"max_models", "effort"}):
@@ -46,6 +48,9 @@ def run_select(arguments: Namespace) -> None:
     options |= _constraints(arguments)
 
     roles = _roles(arguments, family)
+    if arguments.imputations:
+        options["imputations"] = _imputations(arguments, roles)
+        arguments.missing = arguments.missing or "impute"
     frame = read_file(arguments, roles)
     for role in ("strata", "clusters"):
         if given[role] is not None:
@@ -62,6 +67,14 @@ def run_select(arguments: Namespace) -> None:
             target = (arguments.start, *target) if arguments.start else target
             result = method(frame, target, **options)
     _deliver(result, arguments)
+
+
+def _imputations(arguments: Namespace, roles: Roles) -> int | list[Any]:
+    first, *others = arguments.imputations
+    if first.isdecimal() and not others:
+        return int(first)
+    own = vars(arguments) | {"missing": "impute"}  # a copy's response may keep its gaps
+    return [read_file(Namespace(**own | {"file": Path(name)}), roles) for name in (first, *others)]
 
 
 def _family(arguments: Namespace) -> str | None:

@@ -76,6 +76,7 @@ class Selector(SelectorMixin, BaseEstimator):
     budget: float | None = None
     signs: Mapping[str, int] | None = None
     missing: str = "error"
+    imputations: Any = None
     weight_type: str | None = None
     dispersion: float | str = "auto"
     random_state: RandomState = None
@@ -100,9 +101,12 @@ class Selector(SelectorMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.categorical = True
-        tags.input_tags.allow_nan = self.missing != "error"
+        tags.input_tags.allow_nan = self._allows_gaps()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+    def _allows_gaps(self) -> bool:
+        return self.missing != "error" or self.imputations is not None
 
     def _prepare(
         self,
@@ -149,7 +153,7 @@ class Selector(SelectorMixin, BaseEstimator):
             validate_data(self, header, reset=reset, skip_check_array=True)
             return X
         # In fitting, the core finds NaN as it reads X.
-        finite = not reset and self.missing == "error"
+        finite = not (reset or self._allows_gaps())
         return validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=finite)
 
     def _in_fitted_order(self, X: Any) -> Any:
@@ -214,13 +218,13 @@ class Selector(SelectorMixin, BaseEstimator):
         return float(metric(y, self.predict(X, offset), sample_weight=weights))
 
     def _scored(self, X: Any, *vectors: Any) -> list[Any]:
-        """With missing="drop", only the rows that `fit` would keep, whatever was selected."""
-        if self.missing != "drop":
+        """Only the rows that `fit` would keep, whatever was selected."""
+        if not self._allows_gaps():
             return [X, *vectors]
         X, schema = self._new_rows(X), self.predictor_.mixture.schema
         check_consistent_length(X, *(values for values in vectors if np.ndim(values)))
         columns = np.flatnonzero(~np.isin(schema.term_of_column, schema.excluded))
-        kept = self._are_complete(X, columns)
+        kept = self._are_complete(X, columns if self.missing == "drop" else columns[:0])
         for values in vectors:
             kept &= np.ndim(values) == 0 or ~find_missing(np.asarray(values))
         return [_among(each, kept) for each in (X, *vectors)]

@@ -1,18 +1,22 @@
 """The encoding of a table without a formula: each column is a term."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from beamstep.inputs.tables import REAL_KINDS, Floats, Rows, Table, as_slice, check_cells
 from beamstep.inputs.variables import (
+    GAP,
     Levels,
     as_numbers,
     coded_levels,
+    indicated,
+    learn_fills,
     learn_levels,
     level_codes,
+    with_gap_level,
     write_indicators,
 )
 
@@ -27,6 +31,7 @@ class Columns:
     named: bool
     levels: dict[str, Levels]
     unread: tuple[str, ...]  # excluded columns that are not all finite numbers; encoded as zeros
+    fills: dict[str, float] = field(default_factory=dict)  # numbers whose gaps are indicated
 
     @classmethod
     def learn(cls, table: Table, excluded: Collection[str]) -> "Columns":
@@ -38,19 +43,37 @@ class Columns:
                 levels[name] = found
         return cls(table.names, table.named, levels, unread)
 
+    def indicating(self, table: Table, names: Collection[str]) -> "Columns":
+        """Give the gaps of these columns a level, or a fill and an indicator."""
+        levels, fills = dict(self.levels), {}
+        for name in names:
+            if name in levels:
+                levels[name] = with_gap_level(levels[name])
+            else:
+                (fills[name],) = learn_fills(as_numbers(table.column(name), name)[:, None])
+        return replace(self, levels=levels, fills=fills)
+
+    @property
+    def is_expanded(self) -> bool:
+        """Whether the design has other columns than the table."""
+        return bool(self.levels or self.fills)
+
     def widths(self) -> list[int]:
-        if not self.levels:
+        if not self.is_expanded:
             return [1] * len(self.names)
         widths = {name: len(coded_levels(levels)) for name, levels in self.levels.items()}
+        widths |= dict.fromkeys(self.fills, 2)
         return [widths.get(name, 1) for name in self.names]
 
     def column_names(self) -> tuple[str, ...]:
-        if not self.levels:
+        if not self.is_expanded:
             return self.names
         names = []
         for name in self.names:
             levels = self.levels.get(name)
             names += [f"{name}[{levels[at]}]" for at in coded_levels(levels)] if levels else [name]
+            if name in self.fills:
+                names.append(f"{name}[{GAP}]")
         return tuple(names)
 
     def required(self, columns: Rows) -> list[str]:
@@ -60,7 +83,7 @@ class Columns:
     def encode(self, table: Table, columns: Rows | None = None) -> Floats:
         """Return the given distinct columns of the design matrix, reading only their sources."""
         table = self._match(table)
-        if not self.levels and not self.unread and isinstance(table.values, np.ndarray):
+        if not self.is_expanded and not self.unread and isinstance(table.values, np.ndarray):
             wanted = self.names if columns is None else [self.names[at] for at in columns]
             return np.asarray(table.select(wanted).values)
 
@@ -78,6 +101,9 @@ class Columns:
         table.positions(places)  # names every absent column at once
 
         matrix = np.zeros((len(table), len(columns)), order="F")
+        for name in places.keys() & self.fills.keys():
+            into, numbers = places.pop(name), as_numbers(table.column(name), f"Column {name!r}")
+            matrix[:, into] = indicated(numbers[:, None], (self.fills[name],))[:, within[into]]
         for name in sorted(places.keys() & {*table.other_than_numbers, *self.levels}):
             into, values, label = places.pop(name), table.column(name), f"Column {name!r}"
             if name in self.levels:
@@ -123,6 +149,7 @@ class Columns:
             bool(saved["named"]),
             {name: tuple(dict.fromkeys(levels)) for name, levels in saved["levels"].items()},
             tuple(map(str, saved["unread"])),
+            fills={name: float(fill) for name, fill in saved.get("fills", {}).items()},
         )
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from beamstep.inputs.arguments import check_number
 from beamstep.inputs.terms import Terms, numbering, numbers_of
+from beamstep.inputs.variables import GAP
 
 OPTIONS = ("never_together", "requires", "costs", "budget", "signs")
 
@@ -139,11 +140,12 @@ def _signs(
     column_names: Sequence[str],
     term_of_column: NDArray[np.int32],
 ) -> tuple[tuple[int, int], ...]:
-    """A term's name stands for all of its columns."""
+    """A term's name stands for all of its columns, but for an indicator of gaps."""
     columns: dict[str, list[int]] = {name: [at] for at, name in enumerate(column_names)}
     of_term: list[list[int]] = [[] for _ in number]
     for column, term in enumerate(term_of_column.tolist()):
-        of_term[term].append(column)
+        if GAP not in column_names[column]:
+            of_term[term].append(column)
     columns.update(zip(number, of_term, strict=True))
     numbers_of(signs, dict.fromkeys(columns, 0), "signs")
     found: dict[int, int] = {}

@@ -16,12 +16,14 @@ from beamstep.inputs.columns import Columns
 from beamstep.inputs.constraints import Constraints
 from beamstep.inputs.dependencies import Dependency, among_rows, among_summary, count_independent
 from beamstep.inputs.formula import Formula
+from beamstep.inputs.gaps import Gaps, obeying
+from beamstep.inputs.imputation import Incomplete
 from beamstep.inputs.migration import migrate_formula
 from beamstep.inputs.response import code_response, finite_numbers, split_response
-from beamstep.inputs.rows import check_finite, check_weights, read_per_row
+from beamstep.inputs.rows import GAP_REMEDY, check_finite, check_weights, read_per_row
 from beamstep.inputs.strata import Strata
-from beamstep.inputs.tables import Floats, Rows, Table, as_table, per_row, row_labels
-from beamstep.inputs.variables import Levels, find_missing
+from beamstep.inputs.tables import Floats, Rows, Table, as_table, check_cells, per_row, row_labels
+from beamstep.inputs.variables import GAP, Levels, find_missing
 from beamstep.inputs.weighting import Weighting, number_labels
 from beamstep.metrics import Observed
 
@@ -49,6 +51,7 @@ class Schema:
     constraints: Constraints = field(default_factory=Constraints)
     weighting: Weighting = field(default_factory=Weighting)
     strata: Strata = field(default_factory=Strata)  # of a Cox model's baseline hazards
+    gaps: Gaps | None = None  # if rows with missing values are kept
 
     @property
     def traits(self) -> Family:
@@ -59,6 +62,11 @@ class Schema:
     def n_predictors(self) -> int:
         """How many linear predictors a model has."""
         return len(self.classes or ()) - 1 if self.traits.predictor_per_class else 1
+
+    @property
+    def n_imputations(self) -> int:
+        """0 if nothing was imputed."""
+        return self.gaps.n_imputations if self.gaps else 0
 
     @property
     def response(self) -> str:
@@ -127,10 +135,25 @@ class Schema:
         binding = self._dependencies_of(columns)
         return not any(each.broken_by(x[:, each.columns]).any() for each in binding)
 
+    def filled(
+        self, matrix: Floats, table: Table, columns: Rows | None, binding: Sequence[Dependency] = ()
+    ) -> Floats:
+        """Fill the gaps in these columns of the encoded table, if the training rows kept theirs."""
+        if self.gaps is None:
+            return matrix
+        columns = np.arange(matrix.shape[1]) if columns is None else columns
+        filled = self.gaps.fill(matrix, columns, self.encoder, table)
+        if not binding:
+            return filled
+        free = np.isnan(matrix)
+        is_indicator = np.array([GAP in self.column_names[at] for at in columns])
+        has_gap = free.any(axis=1) | matrix[:, is_indicator].any(axis=1)
+        return obeying(filled, columns, free | np.outer(has_gap, is_indicator), binding)
+
     def _encode_determined(self, table: Table, columns: Rows) -> Floats:
         binding = self._dependencies_of(columns)
         read = _with_columns_of(binding, columns)
-        matrix = self.encoder.encode(table, read)
+        matrix = self.filled(self.encoder.encode(table, read), table, read, binding)
         place = np.zeros(len(self.column_names), np.intp)
         place[read] = np.arange(len(read))
         with np.errstate(invalid="ignore"):
@@ -164,7 +187,7 @@ class Schema:
         wanted = None if columns is None else np.asarray(columns, dtype=np.intp)
         names = self._source_names if wanted is None else [self._source_names[at] for at in wanted]
         if wanted is None or not self.dependencies:
-            matrix = self.encoder.encode(table, wanted)
+            matrix = self.filled(self.encoder.encode(table, wanted), table, wanted)
         else:
             matrix = self._encode_determined(table, wanted)
         check_finite(matrix, names, rows, _FILL)
@@ -235,6 +258,7 @@ class Schema:
         saved["constraints"] = vars(self.constraints)
         saved["weighting"] = asdict(self.weighting)
         saved["strata"] = self.strata.to_plain()
+        saved["gaps"] = self.gaps and self.gaps.to_plain()
         return json.dumps(saved)
 
     @classmethod
@@ -248,6 +272,7 @@ class Schema:
                 if encoder is Formula:
                     saved["encoder"] = migrate_formula(saved["encoder"])
             classes, offset_column = saved["classes"], saved["offset_column"]
+            gaps = saved.get("gaps")
             schema = cls(
                 family=check_choice(saved["family"], "family", FAMILIES),
                 column_names=tuple(map(str, saved["column_names"])),
@@ -265,6 +290,7 @@ class Schema:
                 constraints=Constraints.from_plain(saved.get("constraints", {})),
                 weighting=Weighting.from_plain(saved.get("weighting", {})),
                 strata=Strata.from_plain(saved.get("strata", {})),
+                gaps=None if gaps is None else Gaps.from_plain(gaps, len(saved["column_names"])),
             )
             consistent = schema._is_consistent()
         except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
@@ -316,6 +342,10 @@ class Design(Observed):
     index: Any = None  # the labels of the user's rows, if they had any
     owns_x: bool = False  # whether x was made in encoding, so that a result may take it over
     family_is_given: bool = True  # and not a default, or inferred from y
+    # If values are to be imputed. x is then filled without the response, as new rows are, so it can
+    # judge a model. Methods run on `stacked()`.
+    incomplete: Incomplete | None = None
+    unstacked: "Design | None" = None  # of a stack: the design whose copies it holds
 
     @property
     def n_rows(self) -> int:
@@ -324,6 +354,8 @@ class Design(Observed):
     @property
     def n_observations(self) -> int:
         """The rows, or the individuals of a frequency table."""
+        if self.unstacked is not None:
+            return self.unstacked.n_observations
         return self.count(slice(None)) if self.summary is None else self.n_rows
 
     def count(self, rows: Any) -> int:
@@ -369,7 +401,32 @@ class Design(Observed):
             summary=self.summary,
             **schema.rules(),
             **schema.weighting.core(),
-            design_effects=schema.weighting.effects,
+            design_effects=schema.weighting.effects and schema.weighting.effects.of_stack(),
+        )
+
+    def stacked(self) -> "Design":
+        """The imputed copies of the rows, each below the last. Without any, this design."""
+        if self.incomplete is None:
+            return self
+        schema, count = self.schema, self.incomplete.count
+        assert schema.gaps is not None
+        check_cells(count * self.n_rows, self.x.shape[1], f"{count} imputations")
+        x = np.empty((count * self.n_rows, self.x.shape[1]), order="F")
+        incomplete = self.incomplete.drawn(self, schema.traits)
+        for block, copy in zip(np.split(x, count), incomplete.copies, strict=True):
+            block[:] = schema.encoder.encode(copy)
+        rows = np.tile(self.kept_rows, count)
+        check_finite(x, schema.column_names, rows, "A term has no value on the imputed columns.")
+        gaps = Gaps.learn("impute", schema.gaps.counts, count, x)
+        return replace(
+            self,
+            **self.vectors(lambda values: np.concatenate([values] * count)),
+            schema=replace(schema, gaps=gaps),
+            x=x,
+            kept_rows=rows,
+            owns_x=True,
+            incomplete=None,
+            unstacked=replace(self, incomplete=incomplete),
         )
 
     def noting_dependencies(self, terms: Sequence[int], rows: Rows | None = None) -> "Design":
@@ -435,6 +492,8 @@ class Design(Observed):
         chosen = np.asarray(rows)
         vectors = self.take(chosen).vectors()
         taken = replace(self, x=self.x[chosen], kept_rows=self.kept_rows[chosen], **vectors)
+        if self.incomplete is not None:
+            taken = replace(taken, incomplete=self.incomplete.take(np.arange(len(self.y))[chosen]))
         return taken.counting_clusters()
 
     def align(self, values: Any, name: str) -> NDArray[Any]:
@@ -464,8 +523,7 @@ class Design(Observed):
 
     def check_finite(self) -> None:
         """Name the columns that hold NaN or infinity. Needed only where the core reads no x."""
-        remedy = "Fill them, or pass missing='drop' to leave out the rows with NaN."
-        check_finite(self.x, self.schema.column_names, self.kept_rows, remedy)
+        check_finite(self.x, self.schema.column_names, self.kept_rows, GAP_REMEDY)
 
     def naming_errors(self) -> "_NamingErrors":
         """Turn the core's report of a NaN or an infinity into an error that names the columns."""

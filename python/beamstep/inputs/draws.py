@@ -1,7 +1,7 @@
 """How rows are resampled: the user's arguments, and the draws that they mean for a design."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
@@ -36,9 +36,29 @@ class Draws:
     clusters: Integers | None = None
     block_length: int = 0
     resamples: tuple[Integers, ...] = ()
+    stack: tuple[int, int] | None = None  # (copies, the rows of each), of stacked imputations
 
     def core(self) -> _core.DrawOptions:
-        return _core.DrawOptions(**vars(self))
+        own = dict(vars(self))
+        del own["stack"]
+        if self.stack is None:
+            return _core.DrawOptions(**own)
+        # A row's copies stay together: as a cluster, or in draws that are written out.
+        copies, count = self.stack
+        rows, drawn = np.arange(count), self.resamples
+        if self.block_length:
+            blocks = _core.DrawOptions(**own)
+            drawn = tuple(
+                rows.repeat(_core.draw_counts(blocks, count, draw)) for draw in range(self.count)
+            )
+        if drawn:
+            starts = count * np.arange(copies)
+            resamples = [np.add.outer(starts, each).ravel() for each in drawn]
+            own.update(block_length=0, resamples=resamples)
+        else:
+            own["clusters"] = np.tile(rows if self.clusters is None else self.clusters, copies)
+            own["strata"] = None if self.strata is None else np.tile(self.strata, copies)
+        return _core.DrawOptions(**own)
 
     @property
     def count(self) -> int:
@@ -89,6 +109,8 @@ class Resampling:
         }
 
     def draws(self, design: Design) -> Draws:
+        if (one := design.unstacked) is not None:
+            return replace(self.draws(one), stack=(one.schema.n_imputations, one.n_rows))
         B = check_integer(self.B, "B", 1, _MOST_DRAWS)
         check_choice(self.resampling, "resampling", RESAMPLINGS)
         if self.resamples is not None:

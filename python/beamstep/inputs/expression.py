@@ -17,7 +17,15 @@ from beamstep.inputs.lazy import pd
 from beamstep.inputs.names import Resolver, unknown_column
 from beamstep.inputs.syntax import column_name, parse_code, spelling
 from beamstep.inputs.tables import Table, as_vector
-from beamstep.inputs.variables import Levels, as_numbers, holds_numbers, plain
+from beamstep.inputs.variables import (
+    Levels,
+    as_numbers,
+    has_missing,
+    holds_numbers,
+    learn_fills,
+    plain,
+    with_gap_level,
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,7 @@ class Expression:
     levels: Levels | None = None
     width: int = 1  # of a numeric value
     logical: bool = False
+    fills: tuple[float, ...] = ()  # by column, if its gaps are indicated in one column more
     calls_python: bool = False  # whether a function or method that is not ours gives its rows
 
     @classmethod
@@ -71,6 +80,15 @@ class Expression:
         calls_python = evaluation.has_borrowed and bool(unsavable(code))
         learned = replace(self, code=code, width=width, logical=logical, calls_python=calls_python)
         return learned, values
+
+    def indicating(self, values: Any) -> "Expression":
+        """Give any gaps among the training values a level, or fills and an indicator."""
+        if not has_missing(values):
+            return replace(self, fills=())
+        if self.levels is not None:
+            return replace(self, levels=with_gap_level(self.levels))
+        numbers = as_numbers(values, self.name).reshape(len(values), self.width)
+        return replace(self, fills=learn_fills(numbers), logical=False)
 
     def evaluate(self, table: Table) -> Any:
         if self.code is None:
@@ -134,7 +152,7 @@ class Expression:
 
     def to_plain(self) -> dict[str, Any]:
         self._check_savable()
-        kept = ("name", "sources", "levels", "width", "logical")
+        kept = ("name", "sources", "levels", "width", "logical", "fills")
         code = None if self.code is None else ast.unparse(self.code)
         return {"code": code, **{name: getattr(self, name) for name in kept}}
 
@@ -147,6 +165,7 @@ class Expression:
             levels=None if saved["levels"] is None else tuple(dict.fromkeys(saved["levels"])),
             width=int(saved["width"]),
             logical=bool(saved["logical"]),
+            fills=tuple(map(float, saved.get("fills", ()))),
         )
         if not expression.sources:
             raise ValueError(f"{expression.name!r} uses no column.")

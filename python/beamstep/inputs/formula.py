@@ -19,10 +19,12 @@ from beamstep.inputs.rows import missing_by_column
 from beamstep.inputs.syntax import column_name, parse_code, parse_formula
 from beamstep.inputs.tables import Floats, Mask, Rows, Table, check_cells, check_unique
 from beamstep.inputs.variables import (
+    GAP,
     Levels,
     as_numbers,
     coded_levels,
     holds_numbers,
+    indicated,
     learn_levels,
     level_codes,
     write_indicators,
@@ -44,6 +46,7 @@ class Formula:
     offsets: tuple[Expression, ...]
     unread: tuple[int, ...] = ()  # excluded terms, each encoded as a column of zeros
     strata: tuple[Expression, ...] = ()  # read in fitting; the schema keeps them for new rows
+    gaps: str | None = None  # "indicate" or "impute", if the terms may have missing values
 
     @classmethod
     def parse(
@@ -157,9 +160,16 @@ class Formula:
         """The columns that fitting reads."""
         return _sources(self._read())
 
+    def predictors(self, table: Table) -> list[str]:
+        """The columns that terms read, but for any whose gaps is.na() deals with."""
+        used = [self.variables[at] for at in self._used(range(len(self.terms)))]
+        spared = missing_by_column(table).keys() - _missing(table, used).keys()
+        return [name for name in _sources(used) if name not in spared]
+
     def missing(self, table: Table) -> dict[str, Mask]:
-        """Mark the missing values of the table's columns, unless is.na() deals with them."""
-        return _missing(table, self._read())
+        """Mark the columns' missing values, unless is.na() or `gaps` deals with them."""
+        needed = self.without(range(len(self.terms))) if self.gaps else self
+        return _missing(table, needed._read())
 
     def learn(self, table: Table, again: bool = True) -> tuple["Formula", dict[str, Any]]:
         """Fix the levels on these rows, and unless `again` is false the transforms too.
@@ -192,6 +202,8 @@ class Formula:
             found.check_row_by_row(table, values[found.name])
             levels = learn_levels(values[found.name], found.name)
             variables[at] = found if levels == found.levels else replace(found, levels=levels)
+            if self.gaps == "indicate":
+                variables[at] = variables[at].indicating(values[found.name])
         return replace(
             self, variables=tuple(variables), outcomes=outcomes, offsets=offsets, strata=strata
         ), values
@@ -241,7 +253,7 @@ class Formula:
         terms = np.unique(term_of_column if columns is None else term_of_column[columns])
         used = [self.variables[at] for at in self._used(terms.tolist())]
         table = table.select(_sources(used))
-        missing = _missing(table, used)
+        missing = {} if self.gaps else _missing(table, used)
         if missing:
             raise ValueError(f"Missing values (NaN) in {listing(missing)}. Fill or remove them.")
         values = {found.name: found.evaluate(table) for found in used}
@@ -299,7 +311,8 @@ class Formula:
     def is_plain(self) -> bool:
         """Whether each term is a column of numbers as it stands, so that nothing is computed."""
         return all(len(term) == 1 for term in self.terms) and not (
-            self.unread or any(found.code or found.levels for found in self.variables)
+            self.unread
+            or any(found.code or found.levels or found.fills for found in self.variables)
         )
 
     def _read(self) -> list[Expression]:
@@ -323,7 +336,8 @@ class Formula:
             for at in self.terms[number]:
                 found, full = self.variables[at], at in self.full[number]
                 if found.levels is None:
-                    coded = range(len(_LOGICAL) if found.logical and full else found.width)
+                    width = found.width + bool(found.fills)
+                    coded = range(len(_LOGICAL) if found.logical and full else width)
                 else:
                     coded = coded_levels(found.levels, full)
                 codings[number].append((found, coded))
@@ -347,6 +361,7 @@ class Formula:
             outcomes=tuple(map(Expression.from_plain, saved["outcomes"])),
             offsets=tuple(map(Expression.from_plain, saved["offsets"])),
             unread=tuple(map(int, saved["unread"])),
+            gaps=saved.get("gaps"),
         )
 
 
@@ -406,7 +421,10 @@ def _missing(table: Table, expressions: Iterable[Expression]) -> dict[str, Mask]
 def _labels(variable: Expression, coded: range) -> list[str]:
     if variable.levels is None and len(coded) == 1:
         return [variable.name]
-    labels = variable.levels or (_LOGICAL if variable.logical else range(1, 1 + len(coded)))
+    if variable.fills and variable.width == 1:
+        return [variable.name, f"{variable.name}[{GAP}]"]
+    numbered = (*range(1, 1 + variable.width), GAP)
+    labels = variable.levels or (_LOGICAL if variable.logical else numbered)
     return [f"{variable.name}[{labels[at]}]" for at in coded]
 
 
@@ -416,4 +434,6 @@ def _block(variable: Expression, coded: range, values: Any) -> Floats:
         write_indicators(block, np.arange(len(coded)), np.array(coded), values)
         return block
     numbers = as_numbers(values, f"Column {variable.name!r}").reshape(len(values), variable.width)
+    if variable.fills:
+        return indicated(numbers, variable.fills)
     return np.hstack([1 - numbers, numbers]) if len(coded) > variable.width else numbers

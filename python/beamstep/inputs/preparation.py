@@ -13,6 +13,8 @@ from beamstep.inputs.constraints import read_constraints
 from beamstep.inputs.design import Design, Schema
 from beamstep.inputs.expression import Expression
 from beamstep.inputs.formula import Formula, has_times
+from beamstep.inputs.gaps import KEEPING, Gaps
+from beamstep.inputs.imputation import Incomplete
 from beamstep.inputs.indexes import generated_indexes
 from beamstep.inputs.lazy import refuse_chunked
 from beamstep.inputs.response import (
@@ -53,6 +55,7 @@ class DataOptions(TypedDict, total=False):
     budget: float | None
     signs: Mapping[str, int] | None
     missing: str
+    imputations: Any
     data: Any
 
 
@@ -138,6 +141,8 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
         labels = table.column(clusters) if isinstance(clusters, str) else clusters
         design = replace(design, clusters=number_labels(design.align(labels, "clusters")))
         design = design.counting_clusters()
+    if policy in KEEPING:
+        design = _keeping_gaps(design, sample, table, options.get("imputations"))
     # What is known before any search holds for every method, the penalised ones too.
     for source, examples in cells:
         term = int(terms.of_source[source])
@@ -151,7 +156,40 @@ def check_options(options: DataOptions) -> tuple[str, str]:
     check_keywords(options, DataOptions.__optional_keys__)
     given = options.get("family")
     family = "gaussian" if given is None else check_choice(given, "family", FAMILIES)
-    return family, check_choice(options.get("missing", "error"), "missing", ("error", "drop"))
+    policy = check_choice(options.get("missing", "error"), "missing", ("error", "drop", *KEEPING))
+    if options.get("imputations") is None:
+        return family, policy
+    if policy in ("drop", "indicate"):
+        raise ValueError(f"imputations fill the gaps, so leave out missing={policy!r}.")
+    return family, "impute"
+
+
+def _keeping_gaps(design: Design, sample: Sample, whole: Table, imputations: Any) -> Design:
+    """Learn how new rows are filled, and impute the training rows if that is the policy."""
+    schema, table, encoder = design.schema, sample.table, design.schema.encoder
+    if isinstance(encoder, Formula):
+        predictors = encoder.predictors(table)
+    else:
+        excluded = np.isin(schema.term_of_column, schema.excluded)
+        predictors = encoder.required(np.flatnonzero(~excluded))
+    missing = missing_by_column(table)
+    counts = {name: int(missing[name].sum()) for name in predictors if name in missing}
+    if sample.policy == "impute":
+        incomplete = Incomplete.read(imputations, whole, table, sample.rows, predictors)
+    if sample.policy == "indicate" or not counts:
+        gaps = Gaps.learn(sample.policy, counts, 0, design.x)
+        return replace(design, schema=replace(schema, gaps=gaps))
+    if schema.weighting.weight_type == "frequency":
+        raise ValueError(
+            "The individuals in a row of a frequency table can't each get an imputed value. "
+            "Expand the rows, or pass missing='indicate'."
+        )
+    unfitted = replace(schema, gaps=Gaps("impute", counts, incomplete.count, np.empty(0)))
+    stack = replace(design, schema=unfitted, incomplete=incomplete).stacked()
+    assert stack.unstacked and stack.schema.gaps
+    x = stack.schema.gaps.completed(design.x)
+    own = design.vectors(np.copy)  # a result keeps this design whole
+    return replace(stack.unstacked, **own, schema=stack.schema, x=x, owns_x=True)
 
 
 def is_survival(X: Any, y: Any, options: DataOptions) -> bool:
@@ -178,7 +216,7 @@ def make_schema(
 ) -> Schema:
     offset = options.get("offset")
     column_names, term_of_column = encoder.column_names(), terms.of_source
-    if isinstance(encoder, Formula) or encoder.levels:
+    if isinstance(encoder, Formula) or encoder.is_expanded:
         check_unique(column_names, "column")
         term_of_column = np.repeat(term_of_column, np.array(encoder.widths(), dtype=np.intp))
     term_of_column.setflags(write=False)
@@ -272,8 +310,11 @@ def _encode_columns(
     missing = {} if left_to_core else missing_by_column(table)
     for name in excluded:
         missing.pop(name, None)
-    _drop_incomplete(sample, missing)
+    _drop_incomplete(sample, {} if sample.policy in KEEPING else missing)
     encoder = Columns.learn(sample.table, excluded)
+    if sample.policy == "indicate":  # the rows that went may have had a column's only gaps
+        left = [name for name in missing if has_missing(sample.table.column(name))]
+        encoder = encoder.indicating(sample.table, left)
     return encoder, terms, encoder.encode(sample.table)
 
 
@@ -286,13 +327,20 @@ def _encode_formula(
     formula = Formula.parse(text, sample.table.names, available, family)
     terms = arrange(formula.term_names(), formula.parts(), options)
     formula = formula.without(terms.excluded_sources())
+    if sample.policy in KEEPING:
+        formula = replace(formula, gaps=sample.policy)
     sources = set(formula.sources())
     sample.table = sample.table.select([name for name in sample.table.names if name in sources])
     _drop_incomplete(sample, formula.missing(sample.table))
     learned, values = formula.learn(sample.table)
 
     def holes() -> dict[str, Mask]:
-        return {name: find_missing(values[name]) for name in sorted(values.keys() - sources)}
+        found = {name: find_missing(values[name]) for name in sorted(values.keys() - sources)}
+        for variable in formula.variables if formula.gaps else ():
+            if variable.name in found:  # only a gap in its columns can be imputed
+                lacking = [find_missing(sample.table.column(name)) for name in variable.sources]
+                found[variable.name] &= (formula.gaps == "impute") & ~np.any(lacking, axis=0)
+        return found
 
     # A transform can make more: the logarithm of a negative number, say.
     if _drop_incomplete(sample, holes()):
@@ -304,4 +352,5 @@ def _encode_formula(
         return learned, terms, sample.table.select(learned.term_names()).values, []
     coded = learned.coded(values)
     x = learned.assemble(coded, len(sample.table))
-    return learned, terms, x, list(learned.with_empty_cells(coded))
+    cells = [] if formula.gaps == "impute" else list(learned.with_empty_cells(coded))
+    return learned, terms, x, cells

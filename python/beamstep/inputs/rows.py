@@ -9,6 +9,11 @@ from beamstep.inputs.arguments import listing
 from beamstep.inputs.response import finite_numbers, refuse_rows
 from beamstep.inputs.tables import Floats, Mask, Rows, Table, per_row
 
+GAP_REMEDY = (
+    "Fill them, or pass missing='drop' to leave those rows out, or missing='impute' or "
+    "missing='indicate' to keep them."
+)
+
 
 def read_per_row(values: Any, name: str, table: Table, index: Any) -> Any:
     """Read an argument that is one value a row, or the name of a column."""
@@ -36,8 +41,7 @@ def complete_rows(holes: Mapping[str, Mask], rows: Rows, policy: str) -> Mask:
     if policy == "error":
         raise ValueError(
             f"Missing values (NaN) in {listing(holes)}: {incomplete.sum():,} of {len(rows):,} "
-            f"rows, first at row {rows[incomplete.argmax()]}. Fill them, or pass missing='drop' "
-            "to leave those rows out."
+            f"rows, first at row {rows[incomplete.argmax()]}. {GAP_REMEDY}"
         )
     return ~incomplete
 

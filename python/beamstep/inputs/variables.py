@@ -15,6 +15,7 @@ Label: TypeAlias = str | int | float | bool
 Levels: TypeAlias = tuple[Label, ...]
 
 MAX_LEVELS = 5_000
+GAP = "(missing)"  # the last level of a factor whose gaps are indicated
 _FEW_LEVELS = 10  # so few are taken for identifiers only if no value repeats
 _NUMBER_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _TEXT_OBJECTS = {"string", "mixed", "mixed-integer"}
@@ -178,7 +179,7 @@ def _as_number(label: Label) -> float | None:
 
 
 def level_codes(values: Any, levels: Levels, name: str, what: str = "level") -> Rows:
-    """Return each value's position among the levels, or -1 where it is missing."""
+    """Return each value's position among the levels, or -1 where it is missing and no GAP is."""
     if isinstance(values, np.ndarray) and values.dtype.kind in REAL_KINDS:
         numbers = np.unique(values)
         codes, found = numbers.searchsorted(values), numbers.tolist()
@@ -194,7 +195,8 @@ def level_codes(values: Any, levels: Levels, name: str, what: str = "level") -> 
             f"{name} has the {what} {listing(unseen)}, which the training rows did not have. "
             f"They had {listing(levels)}."
         )
-    return np.asarray(np.array([*(position[label] for label in labels), -1], np.intp)[codes])
+    gap = len(levels) - 1 if levels[-1:] == (GAP,) else -1
+    return np.asarray(np.array([*(position[label] for label in labels), gap], np.intp)[codes])
 
 
 def write_indicators(zeros: Floats, places: Rows, levels: Rows, codes: Rows) -> None:
@@ -205,6 +207,22 @@ def write_indicators(zeros: Floats, places: Rows, levels: Rows, codes: Rows) -> 
     rows = np.flatnonzero(columns >= 0)
     zeros[rows, columns[rows]] = 1
     zeros[np.flatnonzero(codes < 0)[:, None], places] = np.nan
+
+
+def with_gap_level(levels: Levels) -> Levels:
+    return (*(level for level in levels if level != GAP), GAP)
+
+
+def learn_fills(numbers: Floats) -> tuple[float, ...]:
+    """Of rows x columns: each column's mean. With an indicator, no fit depends on the fill."""
+    known = numbers[np.isfinite(numbers).all(axis=1)]
+    return tuple((known.sum(axis=0) / max(len(known), 1)).tolist())
+
+
+def indicated(numbers: Floats, fills: tuple[float, ...]) -> Floats:
+    """The columns with their gaps filled, and then the indicator of the gaps."""
+    missing = np.isnan(numbers).any(axis=1, keepdims=True)
+    return np.hstack([np.where(missing, fills, numbers), missing])
 
 
 def coded_levels(levels: Levels, full: bool = False) -> range:

@@ -24,7 +24,7 @@ class DesignEffects:
     by_term: tuple[float, ...]
     pilot: tuple[int, ...]
     overdispersion: float
-    copies: int = 1
+    copies: int = 1  # the imputations that are stacked
 
     @classmethod
     def of(
@@ -32,6 +32,11 @@ class DesignEffects:
     ) -> Self:
         terms = tuple(map(float, by_term)), tuple(map(int, pilot))
         return cls(float(common), *terms, float(overdispersion), int(copies))
+
+    def of_stack(self) -> Self:
+        """As the core takes them: a stack's likelihood counts every row once for each copy."""
+        by_term = tuple(effect * self.copies for effect in self.by_term)
+        return replace(self, common=self.common * self.copies, by_term=by_term)
 
 
 @dataclass(frozen=True)

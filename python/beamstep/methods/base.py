@@ -13,6 +13,7 @@ from beamstep.inputs.arguments import check_choice, check_number
 from beamstep.inputs.preparation import is_survival
 from beamstep.inputs.weighting import DesignEffects
 from beamstep.methods.glossary import documented
+from beamstep.methods.information import with_missing_information
 from beamstep.results.base import Result
 from beamstep.results.notes import warn
 from beamstep.results.prediction import Predictor
@@ -83,7 +84,7 @@ class Method(Generic[Found]):
 
     def weigh(self, design: Design, execution: Execution) -> Design:
         """The design that the method runs on."""
-        return self.settle_weights(design)
+        return self.settle_weights(design).stacked()
 
     def check_data_options(self, options: DataOptions) -> None:
         """Refuse those that the method can't honour."""
@@ -115,13 +116,14 @@ class Scored(Method[Found]):
 
     def weigh(self, design: Design, execution: Execution) -> Design:
         """Estimate the design effects once, for every stage of the search and for its summary."""
-        design = self.settle_weights(design)
-        weighting = design.schema.weighting
-        if not weighting.lacks_effects(design.schema.traits):
-            return design
-        with execution.control("Design effects") as control:
-            effects = DesignEffects.of(*_core.design_effects(design.core(), control))
-        return design.weighted(replace(weighting, effects=effects))
+        design = super().weigh(design, execution)
+        weighting, one = design.schema.weighting, design.unstacked
+        if weighting.lacks_effects(design.schema.traits):
+            first = design if one is None else replace(one, x=design.x[: one.n_rows])
+            with execution.control("Design effects") as control:
+                effects = DesignEffects.of(*_core.design_effects(first.core(), control))
+            design = design.weighted(replace(weighting, effects=effects))
+        return design if one is None else with_missing_information(design, execution)
 
     def scoring(self, schema: Schema) -> _core.Scoring:
         """Check the options, and refuse one that would have no effect."""

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Unpack
 
+import numpy as np
+
 from beamstep import _core
 from beamstep.execution import Execution
 from beamstep.inputs import DataOptions, Design, Schema
@@ -22,14 +24,17 @@ class Fit(Method[Model]):
     def _run(self, design: Design, execution: Execution) -> Model:
         schema = design.schema
         terms = sorted(set(range(len(schema.term_names))) - {*schema.forced, *schema.excluded})
-        with execution.control("Fitting") as control:
-            (fitted,) = _core.fit_each(design.core(), [terms], control)
+        training = Training.keep(design, terms, execution, is_search=True)
+        if design.unstacked is not None:
+            (fitted,) = training.fit_each(schema, [np.array(terms, np.intp)])
+        else:
+            with execution.control("Fitting") as control:
+                (fitted,) = _core.fit_each(design.core(), [terms], control)
         if schema.constraints:
             _check_counts(schema, terms, fitted)
         # Empty cells are known already, and often explain all the aliased columns.
         if len(fitted["aliased"]) > schema.count_relations(terms):
             schema = design.noting_dependencies(terms).schema
-        training = Training.keep(design, terms, execution, is_search=True)
         return Model(schema, fitted, design.n_dropped, training)
 
 
@@ -89,7 +94,9 @@ def fit(
             - `signs`: `{"term": +1 or -1}`. A model counts only if these have these signs, where
               present. `fit` has no other model to choose, so it refuses one that breaks any of
               these constraints.
-            - `missing`: "error" (the default), or "drop" to leave out rows with missing values.
+            - `missing`: "error" (the default); "drop" to leave out rows with missing values;
+              "indicate" to give gaps a level or an indicator; or "impute" for multiple imputation.
+            - `imputations`: How many to draw (10), or a list of completed copies of the data.
             - `data`: The frame that a formula reads.
 
     Returns:

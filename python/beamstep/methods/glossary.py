@@ -52,7 +52,9 @@ _SHARED = """
     costs: `{"term": cost}`. A term that is not listed is free.
     budget: The most that a model's terms may cost, with the forced ones.
     signs: `{"term": +1 or -1}`. A model counts only if these have these signs, where present.
-    missing: "error", or "drop" to leave out the rows with missing values.
+    missing: "error"; "drop" to leave out the rows with missing values; "indicate" to give gaps a
+        level or an indicator; or "impute" for multiple imputation.
+    imputations: How many to draw (10), or a list of completed copies of X.
     class_weight: A positive weight for each label, or "balanced" to give every class the same
         total. It multiplies `sample_weight`.
     n_jobs: Threads, which never change the answer. By default the cores that the process may
@@ -61,7 +63,7 @@ _SHARED = """
         the run has lasted a second.
     **options: What describes the data, as `fit` lists it: `family`, `weights`, `weight_type`,
         `clusters`, `dispersion`, `offset`, `force`, `exclude`, `feature_groups`, the constraints,
-        `missing` and `data`.
+        `missing`, `imputations` and `data`.
 """
 _ENTRY = re.compile(r"^(    \**(\w+): .*(?:\n+        .*)*)", re.MULTILINE)
 _GLOSSARY = {name: entry for entry, name in _ENTRY.findall(_SHARED)}

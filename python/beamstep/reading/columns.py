@@ -263,7 +263,8 @@ class Columns:
             else:
                 self.findings.problem(
                     f"Missing values in {listing(holes)}: {rows.sum():,} of {len(rows):,} rows, "
-                    f"first at line {line}. Fill them, or pass --missing drop to leave them out.",
+                    f"first at line {line}. Fill them, or pass --missing drop to leave them out, "
+                    "or --missing impute or indicate to keep them.",
                     missing=["drop"],
                 )
 

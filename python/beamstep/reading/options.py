@@ -50,6 +50,7 @@ class Roles:
 
     required: Sequence[str] = ()  # such as the response; they mark the header
     named: Sequence[str] = ()  # never left out, though the file need not have them
+    helping: Sequence[str] = ()  # in predicting, read if the file has them
     formula: str | None = None
     family: str = "gaussian"
     factors: Sequence[str] = ()  # categories, whatever they hold
@@ -82,12 +83,15 @@ class Roles:
     @cached_property
     def text(self) -> frozenset[str]:
         """The columns to read as they are written."""
-        labels, copied = set(self.labels) - self.asked, set(self.copied).difference(self.required)
+        labels, copied = (
+            set(self.labels) - self.asked,
+            set(self.copied).difference(self.required, self.helping),
+        )
         return frozenset([*self.factors, *labels, *copied, *(self.levels or ())])
 
     def used(self, names: Collection[str]) -> list[str]:
         """Those of a file's columns whose values matter."""
-        read = set(self.required if self.predicting else names)
+        read = set([*self.required, *self.helping] if self.predicting else names)
         if self.formula and not self.predicting:
             read = set(Formula.parse(self.formula, names, tuple(names), self.family).sources())
         read = read.difference(self.excluded).union(self.required, self.labels)

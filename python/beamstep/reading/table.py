@@ -84,7 +84,7 @@ def _table(sheet: Sheet, options: FileOptions, roles: Roles, findings: Findings)
 def _column(values: Any, sheet: Sheet, options: FileOptions, roles: Roles) -> Any:
     """Cells if it has text or is wanted as text, and otherwise an array."""
     name, kind = values.name, values.dtype.kind
-    is_copied = name in roles.copied and name not in roles.required
+    is_copied = name in roles.copied and name not in (*roles.required, *roles.helping)
     gaps = {"", *(() if is_copied else options.na or () if sheet.typed else options.gap_words)}
     if isinstance(values.dtype, pd.CategoricalDtype) and not roles.predicting:
         return values.array.remove_categories(gaps.intersection(values.cat.categories))

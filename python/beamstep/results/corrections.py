@@ -1,4 +1,4 @@
-"""What results say of weights, clusters and overdispersion."""
+"""What results say of weights, clusters, overdispersion and missing values."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ import numpy as np
 from beamstep import _core
 from beamstep.inputs import Schema
 from beamstep.results.base import Floats, pd
-from beamstep.results.printing import counted
+from beamstep.results.printing import counted, listed
 
 
 def describe_weighting(schema: Schema) -> list[str]:
     """Sentences on how the rows count, and on what the scores were corrected by."""
     weighting, effects = schema.weighting, schema.weighting.effects
-    lines = []
+    lines = _describe_gaps(schema)
     if weighting.weight_type == "frequency":
         lines.append("The weights are frequencies, so each individual counts as a row.")
     if weighting.dispersion not in (None, 1):
@@ -23,19 +23,31 @@ def describe_weighting(schema: Schema) -> list[str]:
         )
     if effects and effects.by_term:
         values = np.delete(effects.by_term, [*schema.forced, *schema.excluded])
+        missing = "missing information" if schema.n_imputations else ""
+        causes = " and ".join(filter(None, (_causes(schema, effects.overdispersion), missing)))
         least, most = f"{values.min():.3g}", f"{values.max():.3g}"
         size = least if least == most else f"{least} to {most} (median {np.median(values):.3g})"
         lines.append(
-            f"Scores are corrected for {_causes(schema, effects.overdispersion)}: the evidence "
+            f"Scores are corrected for {causes}: the evidence "
             f"for a term is divided by its design effect, {size}. aic is not corrected."
         )
     return lines
 
 
-def describe_errors(schema: Schema, fit: _core.Fit) -> list[str]:
-    if not fit.get("robust_units"):
+def _describe_gaps(schema: Schema) -> list[str]:
+    if not (gaps := schema.gaps) or not gaps.counts:
         return []
-    return [f"Standard errors are robust to {_causes(schema, fit['overdispersion'])}."]
+    where = listed([f"{name} ({count:,})" for name, count in gaps.counts.items()])
+    if gaps.n_imputations:
+        return [f"Missing values have {gaps.n_imputations} imputations: {where}."]
+    return [f"Missing values have an indicator or a level of their own: {where}."]
+
+
+def describe_errors(schema: Schema, fit: _core.Fit) -> list[str]:
+    lines = ["The imputations are pooled by Rubin's rules."] if schema.n_imputations else []
+    if fit.get("robust_units"):
+        lines.append(f"Standard errors are robust to {_causes(schema, fit['overdispersion'])}.")
+    return lines
 
 
 def effect_table(schema: Schema) -> pd.Series:

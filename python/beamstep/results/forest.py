@@ -236,7 +236,8 @@ class Forest(KeepsBaselines, Result, SearchPlots):
                 )
             term_sets = [self.terms(int(key)) for key in missing]
             fits = self.training.fit_each(self.schema, term_sets)
-            if self._has_coefficients and not all(map(self._agrees, map(int, missing), fits)):
+            is_borrowed = self._has_coefficients and not self.schema.n_imputations
+            if is_borrowed and not all(map(self._agrees, map(int, missing), fits)):
                 raise ValueError(_CHANGED)
             self.fits.update(zip(missing, fits, strict=True))
         rows = self.n_dropped, self.training

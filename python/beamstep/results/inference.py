@@ -24,6 +24,7 @@ IGNORES_SELECTION = (
     "terms were chosen on these rows."
 )
 _NOT_SAVED = "a saved result has no rows, and they were not computed before it was saved"
+_IMPUTED = "the imputed values depend on the response, so it can't be moved while they stay fixed"
 # Saving spends about half a second, at most, on intervals that nobody has asked for yet.
 _WORK_IN_SAVING = 1.5e10
 _USUAL_STEPS = 10
@@ -47,6 +48,8 @@ class Search(Frozen):
     def condition(self, position: int, Delta: float, most_work: float | None) -> _core.Selective:
         if self.training is None:
             raise RowsUnavailable(NOT_PICKLED)
+        if self.training.imputed:
+            raise RowsUnavailable(_IMPUTED)
         data = self.training.design().core()
         with self.training.execution.control("Intervals") as control:
             return _core.condition_on_selection(

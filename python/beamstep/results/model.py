@@ -106,7 +106,7 @@ class SingleModel(Predictor):
         fit = self._fit
         estimate, error = fit["coefficients"], np.sqrt(variances(fit))
         error[1:][np.isin(fit["columns"], fit["aliased"])] = np.nan
-        freedom = self._freedom
+        freedom = self._freedom.reshape(estimate.shape)
         margin = error * special.stdtrit(freedom, (1 + level) / 2)
         with np.errstate(divide="ignore", invalid="ignore"):
             statistic = np.where(np.isinf(error), np.nan, np.abs(estimate) / error)
@@ -140,7 +140,7 @@ class SingleModel(Predictor):
         """
         from scipy import special
 
-        fit, freedom = self._fit, self._freedom
+        fit = self._fit
         terms = np.append(-1, self.schema.term_of_column[fit["columns"]])
         terms = np.where(variances(fit).ravel() > 0, terms.repeat(fit["coefficients"].shape[1]), -1)
         chosen = None if check_flag(ignore_selection, "ignore_selection") else self._chosen
@@ -148,6 +148,7 @@ class SingleModel(Predictor):
         for term in np.unique(terms[terms >= 0]).tolist():
             own = np.flatnonzero(terms == term)
             count, statistic = len(own), _wald_statistic(fit, own)
+            freedom = self._freedom[own].min()
             if inference and count == 1:
                 p_value = inference.coefficients.get(own[0], [np.nan])[-1]
             elif inference:
@@ -163,11 +164,14 @@ class SingleModel(Predictor):
         return frame
 
     @property
-    def _freedom(self) -> float:
-        """Of Student's t; infinite for the normal distribution."""
+    def _freedom(self) -> Floats:
+        """Of Student's t, by coefficient; infinite for the normal distribution."""
         fit = self._fit
+        if "freedom" in fit:
+            return fit["freedom"]
         units = fit["observations"] if self.schema.traits.estimates_scale else np.inf
-        return max((fit.get("robust_units") or units) - fit["rank"], 1)
+        freedom = max((fit.get("robust_units") or units) - fit["rank"], 1)
+        return np.full(fit["coefficients"].size, freedom, float)
 
     def ratios(self, level: float = 0.95, *, ignore_selection: bool = False) -> pd.DataFrame:
         """Tabulate the odds, rate or hazard ratio for one unit of each column.
@@ -264,6 +268,8 @@ class Model(KeepsBaselines, SingleModel):
         """
         from beamstep.results.handoff import refit_in_statsmodels
 
+        if self.schema.n_imputations:
+            raise ValueError("This model pools several imputations, and statsmodels would fit one.")
         columns = np.setdiff1d(self.fit["columns"], self.fit["aliased"])
         rows, intercept = training_rows(self.training, columns), self.fit["coefficients"][0, 0]
         return refit_in_statsmodels(self.schema, rows, columns, intercept, self.dispersion)
@@ -324,6 +330,7 @@ class Model(KeepsBaselines, SingleModel):
             and isinstance(self.fit["rank"], int)
             and self.mixture._is_consistent()
             and self.fit["covariance"].shape == (count, count)
+            and self._freedom.shape == (count,)
             and are_positions(self.fit["unbounded"], count)
             and are_positions(self.fit["aliased"], len(self.schema.column_names))
             and (self.chosen is None or self.chosen.fits(self.fit, len(self.schema.term_names)))

@@ -76,7 +76,8 @@ def slope_table(
     """
     names = list(column_names(schema, columns))
     if X is not None and names:
-        rows = schema.encoder.encode(as_table(X), columns.astype(np.intp))
+        table, wanted = as_table(X), columns.astype(np.intp)
+        rows = schema.filled(schema.encoder.encode(table, wanted), table, wanted)
         check_finite(rows, names, np.arange(len(rows)), "Fill them, or remove those rows.")
     if rows is not None:
         slopes = slopes * rows.std(axis=0)[:, None]

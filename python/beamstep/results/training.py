@@ -1,7 +1,7 @@
 """A result's private copy of the training rows, from which it fits models on demand."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from beamstep.execution import Execution
 from beamstep.inputs import Design, Schema
 from beamstep.metrics import Observed
 from beamstep.results.base import Floats, Frozen, Integers
+from beamstep.results.rubin import pool
 
 _QUIETLY = Execution(n_jobs=1, progress=False)
 # Up to this many values, a result copies every candidate column. Past it, that would slow a search.
@@ -62,6 +63,7 @@ class Training(Frozen):
     summary: _core.Summary | None
     execution: Execution
     searched: Searched | None = None
+    imputed: tuple[Floats, ...] = ()  # the copies that are fitted. x is then filled as new rows are
 
     @classmethod
     def keep(
@@ -71,6 +73,10 @@ class Training(Frozen):
 
         After a search, also keep a way to all the other columns, for `design()`.
         """
+        if (one := design.unstacked) is not None:
+            kept = cls.keep(one, terms, execution, is_search=is_search)
+            imputed = np.split(design.x[:, kept.columns], one.schema.n_imputations)
+            return replace(kept, imputed=tuple(imputed))
         schema = design.schema
         used = {*schema.forced, *terms}
         if design.summary is not None or len(used) == len(schema.term_names):
@@ -110,6 +116,12 @@ class Training(Frozen):
 
     def fit_each(self, schema: Schema, term_sets: Sequence[Integers]) -> "list[_core.Fit]":
         """Fit each set of terms. Terms and columns are numbered as in the whole design."""
+        if self.imputed:
+            each = [
+                replace(self, x=x, imputed=()).fit_each(schema, term_sets) for x in self.imputed
+            ]
+            events = None if self.observed.event is None else self.observed.event.sum()
+            return [pool(fits, events) for fits in zip(*each, strict=True)]
         kept, renumbered = np.unique(schema.term_of_column[self.columns], return_inverse=True)
         rows = {"x": self.x, **self.observed.vectors()} if self.summary is None else {}
         data = _core.Data(
@@ -139,7 +151,8 @@ class Borrowed(Training):
 
     @classmethod
     def of(cls, design: Design, terms: Iterable[int]) -> Self:
-        if design.schema.traits.is_survival:  # a baseline hazard could not be checked, so copy
+        # Neither a baseline hazard nor a pooled fit could be checked, so copy.
+        if design.schema.traits.is_survival or design.unstacked:
             return cls.keep(design, terms, _QUIETLY, is_search=True)
         rows = design.x, Observed(**design.vectors())
         searched = Searched.of(design, {"x": design.x} if design.owns_x else {})

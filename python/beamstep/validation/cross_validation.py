@@ -45,6 +45,10 @@ class CrossValidation(Method[Candidate | PooledModel | CrossValidated]):
     def settle_weights(self, design: Design) -> Design:
         return self.method.settle_weights(design)
 
+    def weigh(self, design: Design, execution: Execution) -> Design:
+        """Nothing is stacked yet, so that each fold imputes from its own training rows."""
+        return self.settle_weights(design)
+
     def check_data_options(self, options: DataOptions) -> None:
         self.method.check_data_options(options)
 
