@@ -229,6 +229,8 @@ def test_folds_never_impute_from_a_held_out_response():
     x[:240] = np.nan
     found = bs.cross_validate(bs.fit, x, y, missing="impute", folds=3, random_state=0)
     assert found.error == pytest.approx(0.6 * y[:240].var(), rel=0.1)
+    validated = bs.fit(x, y, missing="impute").validate(folds=3, repeats=1, random_state=0)
+    assert validated.loc["rmse", "validated"] ** 2 == pytest.approx(found.error, rel=0.05)
     assert not prepare(x, y, missing="impute").take_rows(np.arange(300)).incomplete.copies
 
 

@@ -83,7 +83,7 @@ def read_constraints(
 ) -> Constraints:
     given = {name: options[name] for name in OPTIONS if options.get(name) is not None}
     if not given:
-        return Constraints()
+        return Constraints(requirements=terms.requirements)
     if ("costs" in given) != ("budget" in given):
         raise ValueError("costs and budget go together. Give both, or neither.")
     number, budget = numbering(terms.names), given.get("budget")
@@ -122,7 +122,7 @@ def _rivalries(given: Any, number: Mapping[str, int]) -> tuple[tuple[int, ...], 
 def _requirements(
     requires: Mapping[str, Any], terms: Terms, number: Mapping[str, int]
 ) -> tuple[tuple[int, int], ...]:
-    pairs, excluded = set(), set(terms.excluded)
+    pairs, excluded = set(terms.requirements), set(terms.excluded)
     for name, term in zip(requires, numbers_of(requires, number, "requires"), strict=True):
         for part in numbers_of(requires[name], number, f"requires[{name!r}]"):
             if part in excluded and term not in excluded:

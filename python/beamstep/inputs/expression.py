@@ -23,6 +23,7 @@ from beamstep.inputs.variables import (
     has_missing,
     holds_numbers,
     learn_fills,
+    learn_span,
     plain,
     with_gap_level,
 )
@@ -40,6 +41,7 @@ class Expression:
     width: int = 1  # of a numeric value
     logical: bool = False
     fills: tuple[float, ...] = ()  # by column, if its gaps are indicated in one column more
+    span: tuple[float, ...] = ()  # of the one column of numbers that it transforms, for plots
     calls_python: bool = False  # whether a function or method that is not ours gives its rows
 
     @classmethod
@@ -78,7 +80,12 @@ class Expression:
         width = values.shape[1] if values.ndim == 2 else 1
         code, logical = evaluation.fixed(tree), values.dtype.kind == "b"
         calls_python = evaluation.has_borrowed and bool(unsavable(code))
-        learned = replace(self, code=code, width=width, logical=logical, calls_python=calls_python)
+        column = table.column(self.sources[0])
+        is_of_one = len(self.sources) == 1 and holds_numbers(column)
+        span = learn_span(as_numbers(column, "")) if is_of_one else ()
+        learned = replace(
+            self, code=code, span=span, width=width, logical=logical, calls_python=calls_python
+        )
         return learned, values
 
     def indicating(self, values: Any) -> "Expression":
@@ -152,7 +159,7 @@ class Expression:
 
     def to_plain(self) -> dict[str, Any]:
         self._check_savable()
-        kept = ("name", "sources", "levels", "width", "logical", "fills")
+        kept = ("name", "sources", "levels", "width", "logical", "fills", "span")
         code = None if self.code is None else ast.unparse(self.code)
         return {"code": code, **{name: getattr(self, name) for name in kept}}
 
@@ -166,6 +173,7 @@ class Expression:
             width=int(saved["width"]),
             logical=bool(saved["logical"]),
             fills=tuple(map(float, saved.get("fills", ()))),
+            span=tuple(map(float, saved.get("span", ()))),
         )
         if not expression.sources:
             raise ValueError(f"{expression.name!r} uses no column.")

@@ -13,6 +13,7 @@ import numpy as np
 from beamstep.families import FAMILIES
 from beamstep.inputs.algebra import Expansion, Term, fully_coded
 from beamstep.inputs.arguments import listing
+from beamstep.inputs.curves import Curve, find_curves
 from beamstep.inputs.expression import Expression
 from beamstep.inputs.response import finite_numbers
 from beamstep.inputs.rows import missing_by_column
@@ -47,6 +48,7 @@ class Formula:
     unread: tuple[int, ...] = ()  # excluded terms, each encoded as a column of zeros
     strata: tuple[Expression, ...] = ()  # read in fitting; the schema keeps them for new rows
     gaps: str | None = None  # "indicate" or "impute", if the terms may have missing values
+    curves: tuple[Curve, ...] = ()
 
     @classmethod
     def parse(
@@ -204,8 +206,15 @@ class Formula:
             variables[at] = found if levels == found.levels else replace(found, levels=levels)
             if self.gaps == "indicate":
                 variables[at] = variables[at].indicating(values[found.name])
+        read = {at: term for at, term in enumerate(self.terms) if at not in self.unread}
+        curves = tuple(find_curves(variables, read, values))
         return replace(
-            self, variables=tuple(variables), outcomes=outcomes, offsets=offsets, strata=strata
+            self,
+            variables=tuple(variables),
+            outcomes=outcomes,
+            offsets=offsets,
+            strata=strata,
+            curves=curves,
         ), values
 
     def response(self, table: Table) -> list[Any]:
@@ -332,10 +341,13 @@ class Formula:
     def _codings(self) -> list[list[tuple[Expression, range]]]:
         """Each term's variables, with the levels or columns of each that it uses."""
         codings: list[list[tuple[Expression, range]]] = [[] for _ in self.terms]
+        firsts = {(curve.term, curve.basis): curve.first for curve in self.curves}
         for number in set(range(len(self.terms))).difference(self.unread):
             for at in self.terms[number]:
                 found, full = self.variables[at], at in self.full[number]
-                if found.levels is None:
+                if (first := firsts.get((number, at))) is not None:
+                    coded = range(first, first + found.width - 1)
+                elif found.levels is None:
                     width = found.width + bool(found.fills)
                     coded = range(len(_LOGICAL) if found.logical and full else width)
                 else:
@@ -362,6 +374,7 @@ class Formula:
             offsets=tuple(map(Expression.from_plain, saved["offsets"])),
             unread=tuple(map(int, saved["unread"])),
             gaps=saved.get("gaps"),
+            curves=tuple(Curve(*map(int, curve)) for curve in saved.get("curves", ())),
         )
 
 
@@ -435,5 +448,7 @@ def _block(variable: Expression, coded: range, values: Any) -> Floats:
         return block
     numbers = as_numbers(values, f"Column {variable.name!r}").reshape(len(values), variable.width)
     if variable.fills:
-        return indicated(numbers, variable.fills)
-    return np.hstack([1 - numbers, numbers]) if len(coded) > variable.width else numbers
+        numbers = indicated(numbers, variable.fills)
+    elif len(coded) > variable.width:
+        return np.hstack([1 - numbers, numbers])
+    return numbers[:, coded.start : coded.stop]

@@ -348,6 +348,7 @@ def _encode_formula(
         learned, values = formula.learn(sample.table)
         if any(map(np.any, holes().values())):  # cut() at quantiles loses a row each time it learns
             learned, values = first.learn(sample.table, again=False)
+    terms = terms.requiring((curve.term, curve.line) for curve in learned.curves)
     if learned.is_plain() and isinstance(sample.table.values, np.ndarray):
         return learned, terms, sample.table.select(learned.term_names()).values, []
     coded = learned.coded(values)

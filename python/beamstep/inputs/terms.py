@@ -3,7 +3,7 @@
 import difflib
 import graphlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,16 @@ class Terms:
     forced: tuple[int, ...] = ()
     excluded: tuple[int, ...] = ()
     prerequisites: tuple[tuple[int, int], ...] = ()
+    requirements: tuple[tuple[int, int], ...] = ()  # (a curve, its line)
+
+    def requiring(self, pairs: Iterable[tuple[int, int]]) -> "Terms":
+        """With pairs (source, a source that it requires). A forced one forces what it requires."""
+        needs = {(int(self.of_source[own]), int(self.of_source[part])) for own, part in pairs}
+        if not needs:
+            return self
+        forced = {*self.forced, *(part for term, part in needs if term in self.forced)}
+        requirements = sorted((term, part) for term, part in needs if term != part)
+        return replace(self, forced=tuple(sorted(forced)), requirements=tuple(requirements))
 
     def excluded_sources(self) -> list[int]:
         if not self.excluded:

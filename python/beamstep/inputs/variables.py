@@ -219,6 +219,12 @@ def learn_fills(numbers: Floats) -> tuple[float, ...]:
     return tuple((known.sum(axis=0) / max(len(known), 1)).tolist())
 
 
+def learn_span(numbers: Floats) -> tuple[float, ...]:
+    """The least, the median and the greatest of the finite numbers, if there are any."""
+    known = numbers[np.isfinite(numbers)]
+    return (float(known.min()), float(np.median(known)), float(known.max())) if len(known) else ()
+
+
 def indicated(numbers: Floats, fills: tuple[float, ...]) -> Floats:
     """The columns with their gaps filled, and then the indicator of the gaps."""
     missing = np.isnan(numbers).any(axis=1, keepdims=True)

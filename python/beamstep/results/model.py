@@ -10,8 +10,9 @@ from beamstep import _core
 from beamstep.inputs import Schema
 from beamstep.inputs.arguments import check_flag, check_number
 from beamstep.results import labels
-from beamstep.results.base import Floats, Integers, are_positions, forward, pd
+from beamstep.results.base import Floats, Integers, Plot, are_positions, forward, pd
 from beamstep.results.corrections import describe_errors
+from beamstep.results.effects import effect_along
 from beamstep.results.inference import IGNORES_SELECTION, Chosen
 from beamstep.results.notes import SHRUNK, perfect_note
 from beamstep.results.prediction import Mixture, Predictor
@@ -22,6 +23,8 @@ from beamstep.results.training import Training, training_rows
 
 class SingleModel(Predictor):
     """What one model fitted by maximum likelihood has, whichever search found it."""
+
+    plot_effect = Plot()
 
     @property
     def _fit(self) -> _core.Fit:
@@ -101,13 +104,11 @@ class SingleModel(Predictor):
         """
         from scipy import special
 
-        if not 0 < check_number(level, "level") < 1:
-            raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level}.")
-        fit = self._fit
+        critical, fit = self._critical(level), self._fit
         estimate, error = fit["coefficients"], np.sqrt(variances(fit))
         error[1:][np.isin(fit["columns"], fit["aliased"])] = np.nan
         freedom = self._freedom.reshape(estimate.shape)
-        margin = error * special.stdtrit(freedom, (1 + level) / 2)
+        margin = error * critical.reshape(estimate.shape)
         with np.errstate(divide="ignore", invalid="ignore"):
             statistic = np.where(np.isinf(error), np.nan, np.abs(estimate) / error)
         values = {
@@ -162,6 +163,32 @@ class SingleModel(Predictor):
         frame = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="term"), names)
         frame.attrs["note"] = inference.note if inference else IGNORES_SELECTION
         return frame
+
+    def effect(self, column: str, X: Any = None, *, level: float = 0.95) -> pd.DataFrame:
+        """Tabulate how the linear predictor changes with one column, the others held fixed.
+
+        It sums the terms that read only that column, such as `a` and `ns(a, 3)`. Interactions with
+        other columns are left out.
+
+        Args:
+            column: A column of the data, or a factor as the formula spells it.
+            X: Rows that give a number's range and median. By default the training rows do.
+            level: The coverage of the band, which is Wald's at each point and ignores selection.
+
+        Returns:
+            `effect`, `lower` and `upper`: by value against the median, or by level against the
+            reference. For multinomial, by class too.
+        """
+        critical = self._critical(level)
+        return effect_along(self.schema, self._fit, self._training, column, X, critical)
+
+    def _critical(self, level: float) -> Floats:
+        """By coefficient, the standard errors on each side of Wald's interval."""
+        from scipy import special
+
+        if not 0 < check_number(level, "level") < 1:
+            raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level}.")
+        return np.asarray(special.stdtrit(self._freedom, (1 + level) / 2))
 
     @property
     def _freedom(self) -> Floats:

@@ -41,6 +41,7 @@ class MultiPathResult(Predictor, SearchPlots):
     family_is_given: bool = True
 
     plot_stability = Plot()
+    plot_effect = Plot()
     schema = forward("stability.schema")
     design_effects = forward("forest.design_effects")
     mixture = forward("plausible_models.mixture")

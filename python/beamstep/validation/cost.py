@@ -24,6 +24,7 @@ _FEWER_FOLDS = (10, 5)
 _CALL, _SECOND = 1e6, 1e9
 _GROWTH_OF_A_TREE = 1.2  # for each more term
 _MODELS_OF_A_PATH = 2000  # a lasso, a bag or a pooled beam costs about as much as expanding these
+_IMPUTING = 3e6  # a column of one copy, in all sweeps, beside the work on its rows
 _MEASURING = 1e4  # a held-out row, with the intervals
 
 
@@ -62,7 +63,8 @@ def _work(method: Method[Any], repetition: Repetition, predictor: Predictor) -> 
     schema, family = design.schema, design.schema.traits
     # Least squares works on cross-products. The others pass over the rows for each model.
     row = schema.n_predictors**2 * (4 if family.is_survival or family.shape else 1)
-    rows, expanding = design.n_rows * row, 0.3 if family.least_squares else 3
+    copies = max(schema.n_imputations, 1)
+    rows, expanding = design.n_rows * copies * row, 0.3 if family.least_squares else 3
     fit = 10 * rows * (3 + len(mixture.columns)) * (1 + len(mixture.columns) / 50)
     searches, models, proof = 1, 0.0, 0.0
     method = method.search if isinstance(method, FixedSize) else method
@@ -85,4 +87,7 @@ def _work(method: Method[Any], repetition: Repetition, predictor: Predictor) -> 
         models = _MODELS_OF_A_PATH
     search = rows * len(schema.column_names) * (20 + expanding * models)
     fits = len(mixture.weights) + (0 if family.least_squares else 10)
-    return float(_CALL + searches * search + proof + fits * fit)
+    imputing = 0.0
+    if schema.gaps and design.incomplete and not design.incomplete.are_given:
+        imputing = copies * len(schema.gaps.counts) * (_IMPUTING + 100 * design.x.size)
+    return float(_CALL + imputing + searches * search + proof + fits * fit)

@@ -8,6 +8,10 @@ from typing import Any
 import pandas as pd
 
 from beamstep import plots
+from beamstep.inputs.variables import GAP
+from beamstep.results.effects import effect_columns
+from beamstep.results.model import Model
+from beamstep.results.multipath import MultiPathResult
 from beamstep.results.printing import Section
 from beamstep.results.validated import validation_section
 from beamstep.views.plots.paths import draw_errors
@@ -19,6 +23,7 @@ _CAPTIONS = {
     "inclusion": "Terms in colour have at least half of the weight. All of them predict.",
     "model_map": "A cell is filled where the model holds the term.",
     "overlap": "The share of terms that each pair of models has in common.",
+    "effect": "The band is Wald's at each point, and ignores selection.",
     "roc": "Sensitivity against false positives, over all cutoffs.",
     "calibration": (
         "Groups of rows by prediction, with 95% intervals. They should meet the diagonal."
@@ -75,6 +80,7 @@ def contents(result: Any, held_out: dict[str, Any], validate: Any) -> Contents:
     chapters["The search"] += [_picture(name, result) for name in shown if shown[name]]
     for section in (*sections, *result.details()):
         chapters.setdefault(section.chapter, []).append(section)
+    chapters["Coefficients"] += _curves(result)
     if search and len(search.featured) > 1:
         chapters[own[-1]] += [_picture("model_map", result), _picture("overlap", result)]
 
@@ -96,6 +102,17 @@ def contents(result: Any, held_out: dict[str, Any], validate: Any) -> Contents:
 
 def _picture(name: str, result: Any, **rows: Any) -> Picture:
     return Picture(partial(getattr(plots, f"plot_{name}"), result, **rows), _CAPTIONS[name])
+
+
+def _curves(result: Any) -> Iterator[Block]:
+    """The effects that no one coefficient shows: of numbers that have several columns."""
+    is_search = isinstance(result, MultiPathResult) and len(result.plausible_models)
+    model = result.model(0) if is_search else result
+    if isinstance(model, Model):
+        names = model.schema.column_names
+        for name, columns in effect_columns(model.schema, model.fit["columns"]).items():
+            if name not in model.schema.levels and sum(GAP not in names[at] for at in columns) > 1:
+                yield _picture("effect", model, column=name)
 
 
 def _predictions(result: Any, held_out: dict[str, Any], validate: Any) -> Iterator[Block]:
