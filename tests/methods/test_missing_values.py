@@ -79,6 +79,7 @@ def test_a_gap_that_training_never_had_gets_the_mean():
         for level, share in X["g"].value_counts(normalize=True).items()
     )
     assert model.predict(row.assign(g=None)) == pytest.approx(mix)
+    assert model.predict(row.iloc[0].to_dict() | {"g": None}) == pytest.approx(mix)
 
 
 @pytest.mark.filterwarnings("ignore:Aliased")
@@ -105,7 +106,7 @@ def test_a_missing_response_is_dropped_and_counted(missing):
         assert_allclose(model.coef, bs.fit(X[7:], y[7:], missing=missing).coef)
 
 
-@pytest.mark.parametrize("family", ["gaussian", "binomial", "multinomial"])
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "multinomial", "cox"])
 @pytest.mark.parametrize(
     "draws",
     [{}, {"block_length": 8}, {"strata": np.arange(240) % 2}, {"clusters": np.arange(240) // 3}],

@@ -418,9 +418,13 @@ class Design(Observed):
         rows = np.tile(self.kept_rows, count)
         check_finite(x, schema.column_names, rows, "A term has no value on the imputed columns.")
         gaps = Gaps.learn("impute", schema.gaps.counts, count, x)
+        vectors = self.vectors(lambda values: np.concatenate([values] * count))
+        if self.event is not None:  # each copy has risk sets of its own
+            own = np.zeros(self.n_rows) if self.strata is None else self.strata
+            vectors["strata"] = np.add.outer((own.max() + 1) * np.arange(count), own).ravel()
         return replace(
             self,
-            **self.vectors(lambda values: np.concatenate([values] * count)),
+            **vectors,
             schema=replace(schema, gaps=gaps),
             x=x,
             kept_rows=rows,

@@ -135,7 +135,7 @@ def as_table(X: Any, name: str = "X") -> Table:
         if hasattr(X, "to_pandas"):  # Polars and Arrow
             return _from_frame(_sort_categories(pd.DataFrame(X.to_pandas())), None)
         if isinstance(X, dict):
-            is_one_row = all(map(np.isscalar, X.values()))
+            is_one_row = all(map(pd.api.types.is_scalar, X.values()))
             return _from_frame(pd.DataFrame([X] if is_one_row else X), None)
         X = _as_array(X, name)
     if X.dtype.names and X.ndim == 1:

@@ -24,7 +24,7 @@ IGNORES_SELECTION = (
     "terms were chosen on these rows."
 )
 _NOT_SAVED = "a saved result has no rows, and they were not computed before it was saved"
-_IMPUTED = "the imputed values depend on the response, so it can't be moved while they stay fixed"
+_IMPUTED = "the imputed values depend on the response"
 # Saving spends about half a second, at most, on intervals that nobody has asked for yet.
 _WORK_IN_SAVING = 1.5e10
 _USUAL_STEPS = 10
