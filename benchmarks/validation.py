@@ -1,6 +1,6 @@
 """Bias, coverage and speed of `validate`, and the coverage of prediction intervals.
 
-    python -m benchmarks.validation [noise] [signal] [predictions] [speed] [--seed N] [--scale 1.0]
+    python -m benchmarks.validation [noise | closer | signal | predictions | speed ...]
 
 It prints the tables of docs/validation.md. Every data set has a design of its own.
 """
@@ -43,6 +43,8 @@ SETTINGS = [
     Setting("AIC", "binomial", 200, 20, 40, cluster_size=5),
     *(Setting("select", family, 80, 200, 30, repeats=1) for family in METRICS),
 ]
+# Few data sets leave these in doubt. The number of rounds does not change the mean.
+CLOSER = [Setting("AIC", "binomial", 200, 20, 300, 1, cluster_size=size) for size in (5, 1)]
 
 
 def simulate(setting: Setting, signal: float, random, noise=None):
@@ -83,10 +85,10 @@ def mean_and_error(values) -> str:
     return f"{np.mean(values):+.3f} ± {np.std(values, ddof=1) / len(values) ** 0.5:.3f}"
 
 
-def metrics(title: str, signal: float, random, scale: float) -> None:
+def metrics(title: str, signal: float, settings: list[Setting], random, scale: float) -> None:
     columns = "Data sets", "Apparent", "Validated", "New rows", "Validated - new", "Covered"
     header(title, "Search", "Metric", "Table", *columns)
-    for setting in SETTINGS:
+    for setting in settings:
         metric, found = METRICS[setting.family], []
         for _ in range(round(scale * setting.data_sets)):
             training, new = simulate(setting, signal, random)
@@ -131,6 +133,9 @@ def speed(random, scale: float) -> None:
         call()
         return time.process_time() - start
 
+    def ours(setting: Setting, *training) -> None:
+        search(setting, training).validate(repeats=10, random_state=0)
+
     header("200 selections at 1,000 x 20", "Family", "rms", "select", "Ratio", "AIC", "Ratio")
     fitters = {"gaussian": "ols(drop(y)", "binomial": "lrm(drop(y)"}
     fitters["cox"] = "cph(survival::Surv(y[, 1], y[, 2])"
@@ -146,19 +151,18 @@ def speed(random, scale: float) -> None:
         warm_up()
         peer, cells = seconds(in_r("rms", code, X=X, y=y, B=200)), []
         for method in ("select", "AIC"):
-
-            def ours(own=setting._replace(search=method), data=(X, y)):  # noqa: B008
-                search(own, data).validate(repeats=10, random_state=0)
-
-            own = min(seconds(ours) for _ in range(2))
+            own = min(
+                seconds(partial(ours, setting._replace(search=method), X, y)) for _ in range(2)
+            )
             cells += [shown(own), times_faster(peer / own)]
         row(family, shown(peer), *cells)
 
 
 def main() -> None:
     suites = {
-        "noise": partial(metrics, "Pure noise", 0),
-        "signal": partial(metrics, "With signal", 1),
+        "noise": partial(metrics, "Pure noise", 0, SETTINGS),
+        "closer": partial(metrics, "Pure noise, with more data sets", 0, CLOSER),
+        "signal": partial(metrics, "With signal", 1, SETTINGS),
         "predictions": predictions,
         "speed": speed,
     }
