@@ -8,9 +8,17 @@ import numpy as np
 import pandas as pd
 import statsmodels.api as sm
 from sklearn import linear_model
+from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from benchmarks.timing import LONGEST_SECONDS, Call
+from parity.comparisons import package_of
 from parity.r_session import installed_version, session, to_r
+
+_FITS_IN_R = {
+    "gamma": "glm.fit(X, c(y), family = Gamma('log')); NULL",
+    "tweedie": "glm.fit(X, c(y), family = statmod::tweedie(1.5, 0)); NULL",
+    "ordinal": "MASS::polr(factor(y) ~ X[, -1]); NULL",
+}
 
 
 def numeric(X) -> np.ndarray:
@@ -104,22 +112,31 @@ def single_fits(X, y, family: str, slow_ones: bool = True) -> dict[str, Call | N
         "binomial": linear_model.LogisticRegression(C=np.inf, **tight),
         "poisson": linear_model.PoissonRegressor(alpha=0, **tight),
         "multinomial": linear_model.LogisticRegression(C=np.inf, **tight),
+        "gamma": linear_model.GammaRegressor(alpha=0, **tight),
+        "tweedie": linear_model.TweedieRegressor(power=1.5, alpha=0, **tight),
     }
     peers = {"scikit-learn": on_numbers(learners[family].fit, X, y) if family in learners else None}
     if not slow_ones:
         return peers
-    if family in ("gaussian", "binomial", "poisson"):
-        model = glum.GeneralizedLinearRegressor(family=family, alpha=0, gradient_tol=1e-8)
+    if family in ("gaussian", "binomial", "poisson", "gamma", "tweedie"):
+        law = glum.TweedieDistribution(1.5) if family == "tweedie" else family
+        model = glum.GeneralizedLinearRegressor(family=law, alpha=0, gradient_tol=1e-8)
         peers["glum"] = on_numbers(model.fit, X, y)
     if family == "cox":
         code = "survival::coxph.fit(X, y, NULL, NULL, NULL, survival::coxph.control(), NULL, 'efron', NULL)"  # noqa: E501
         return {"survival": in_r("survival", code, X=X, y=y)}
     Z = sm.add_constant(numeric(X))
+    log, laws = sm.families.links.Log(), sm.families
+    if family in _FITS_IN_R:
+        peers["R"] = in_r(package_of(family), _FITS_IN_R[family], X=Z, y=y)
     peers["statsmodels"] = {
         "gaussian": lambda: sm.OLS(y, Z).fit(),
         "binomial": lambda: sm.Logit(y, Z).fit(disp=0),
         "poisson": lambda: sm.Poisson(y, Z).fit(disp=0),
         "negative_binomial": lambda: sm.NegativeBinomial(y, Z).fit(disp=0, method="newton"),
         "multinomial": lambda: sm.MNLogit(y, Z).fit(disp=0),
+        "gamma": lambda: sm.GLM(y, Z, laws.Gamma(log)).fit(),
+        "tweedie": lambda: sm.GLM(y, Z, laws.Tweedie(log, 1.5)).fit(),
+        "ordinal": lambda: OrderedModel(y, Z[:, 1:], distr="logit").fit(method="bfgs", disp=0),
     }[family]
     return peers

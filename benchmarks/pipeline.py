@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 import beamstep as bs
+from beamstep.families import FAMILIES
 from benchmarks import peers
 from benchmarks.shapes import Shape
 from benchmarks.timing import header, race, race_header, row, seconds, shown, times_faster
@@ -47,14 +48,16 @@ def multipathaic() -> None:
         )
 
 
-def families() -> None:
+def families(families=tuple(FAMILIES)[1:]) -> None:
     race_header("Other families, 1,000 x 50", "Family", "Job")
-    for family in ("binomial", "poisson", "negative_binomial", "multinomial", "cox"):
+    for family in families:
         X, y = Shape(1_000, 50).draw(family)
         table = pd.DataFrame(X).add_prefix("x")
         response = pd.DataFrame(y, columns=["time", "event"]) if family == "cox" else y
         response_code = {"cox": "y", "multinomial": "factor(y)"}.get(family, "c(y)")
-        code = f"plain_forest(X, {response_code}, family, tight = FALSE)"
+        is_own = family in ("gamma", "tweedie", "ordinal")
+        forest = "forest_of_amounts_or_grades" if is_own else "plain_forest"
+        code = f"{forest}(X, {response_code}, family, tight = FALSE)"
         loop = peers.in_r("stats", code, X=table, y=response, family=family)
         race((family, "forest"), partial(bs.build_paths, X, y, family=family), {"R loop": loop})
         race(

@@ -53,6 +53,12 @@ def _response(family, signal, generator):
     if family == "multinomial":
         utilities = np.outer(signal, [0, 1, -1]) + generator.gumbel(size=(rows, 3))
         return utilities.argmax(axis=1).astype(float)
+    if family == "gamma":
+        return generator.gamma(2, np.exp(signal / 2))
+    if family == "tweedie":
+        return generator.gamma(generator.poisson(np.exp(signal / 4) / 2), np.exp(signal / 4))
+    if family == "ordinal":
+        return np.digitize(signal + generator.logistic(size=rows), [-2, -0.5, 0.5, 2]) * 1.0
     failure, censoring = generator.exponential(np.exp(-signal)), generator.exponential(3, rows)
     return np.column_stack([np.minimum(failure, censoring), failure <= censoring])
 

@@ -5,11 +5,10 @@ from functools import partial
 import numpy as np
 
 import beamstep as bs
+from beamstep.families import FAMILIES
 from benchmarks import peers
 from benchmarks.shapes import SHAPES, Shape
 from benchmarks.timing import header, race, race_header, row, seconds, shown
-
-FAMILIES = ("gaussian", "binomial", "poisson", "negative_binomial", "multinomial", "cox")
 
 
 def shapes() -> None:
@@ -41,9 +40,9 @@ def shapes() -> None:
             race((label, "logistic fit"), partial(bs.fit, X, y, family="binomial"), fits)
 
 
-def fits() -> None:
+def fits(families=FAMILIES) -> None:
     race_header("One fit", "Family", "Shape")
-    for family in FAMILIES:
+    for family in families:
         for shape in (Shape(200, 8), Shape(100_000, 20)):
             X, y = shape.draw(family)
             ours = partial(bs.fit, X, y, family=family)

@@ -31,9 +31,8 @@ def assert_same_shares(shares, expected):
 
 def package_of(family):
     """The R package whose function fits a family."""
-    return {"negative_binomial": "MASS", "cox": "survival", "multinomial": "nnet"}.get(
-        family, "stats"
-    )
+    packages = {"negative_binomial": "MASS", "cox": "survival", "multinomial": "nnet"}
+    return (packages | {"tweedie": "statmod", "ordinal": "MASS"}).get(family, "stats")
 
 
 def cases(**named):

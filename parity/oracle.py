@@ -30,6 +30,7 @@ PACKAGES = (
     "survey",
     "sandwich",
     "mice",
+    "statmod",
 )
 
 

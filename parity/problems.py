@@ -82,6 +82,19 @@ def glass():
     return {"X": table.drop(columns="type"), "y": table["type"]}
 
 
+def housing():
+    """A row for each tenant, with satisfaction in three grades."""
+    table = _table("housing")
+    table = table.loc[table.index.repeat(table["Freq"])].reset_index(drop=True)
+    grade = table["Sat"].map({"Low": 0, "Medium": 1, "High": 2})
+    return {"X": table[["Infl", "Type", "Cont"]], "y": grade}
+
+
+def menarche():
+    table = _table("menarche")
+    return {"X": table[["Age"]], "y": table["Menarche"], "trials": table["Total"]}
+
+
 def simulated(rows, columns, correlation=0.0, family="gaussian", seed=0):
     """A chain of correlated normal columns, every third with an effect that fades."""
     random = np.random.RandomState(seed)
@@ -94,6 +107,9 @@ def simulated(rows, columns, correlation=0.0, family="gaussian", seed=0):
         y = (linear + random.standard_normal(rows)).round(4)
     elif family == "binomial":
         y = (linear + random.logistic(size=rows) > 0).astype(int)
+    elif family == "tweedie":
+        claims = random.poisson(0.1 * np.exp(0.5 * linear).round(4))
+        y = (1000 * random.gamma(claims, np.exp(0.5 * linear).round(4))).round(2)
     else:
         y = random.poisson(np.exp(0.5 * linear).round(4))
     return {"X": pd.DataFrame(x).add_prefix("x"), "y": y}

@@ -30,22 +30,28 @@ TRAITS = {
     "poisson limit": 0.3,
     "separation excluded": 0.25,
 }
+OWN_TRAITS = {
+    "gaussian": {"wide": 0.1},  # only its searches choose between the Gram matrix and its columns
+    "gamma": {"any units and dispersion": 0.5},
+    "tweedie": {"any units and dispersion": 0.5, "any power": 0.5},
+    "ordinal": {"many grades": 0.3},
+}
 ONLY_IN = {
     "offset": set(FAMILIES) - {"multinomial"},
-    "quasi-separation": set(FAMILIES) - {"gaussian"},
+    "quasi-separation": set(FAMILIES) - {"gaussian", "gamma"},
     "tied times": {"cox"},
     "huge counts": {"poisson", "negative_binomial"},
     "poisson limit": {"negative_binomial"},
-    "separation excluded": {"binomial", "multinomial", "cox"},
+    "separation excluded": {"binomial", "multinomial", "cox", "ordinal"},
 }
+LOG_LINK = ONLY_IN["huge counts"] | {"gamma", "tweedie"}
 
 
-def hard_problem(seed):
-    """The problem and its traits. Families take turns, and traits are drawn independently."""
+def hard_problem(seed, family=None):
+    """The problem and its traits. By default the first six families take turns."""
     random = np.random.default_rng([seed, 1])
-    family = FAMILIES[seed % len(FAMILIES)]
-    # Only gaussian searches choose between the whole Gram matrix and its columns.
-    shares = TRAITS | ({"wide": 0.1} if family == "gaussian" else {})
+    family = family or FAMILIES[seed % 6]
+    shares = TRAITS | OWN_TRAITS.get(family, {})
     traits = {
         trait
         for trait, share in shares.items()
@@ -62,9 +68,10 @@ def hard_problem(seed):
     linear += 0.6 * levels * ("factor with rare levels" in traits)
     linear += 0.7 * np.tanh(X[:, 0] * X[:, 1]) * ("interaction" in traits)
     if "strong signal" in traits:
-        linear *= 2.5 if family in ONLY_IN["huge counts"] else 10 ** random.uniform(0.5, 2)
+        linear *= 2.5 if family in LOG_LINK else 10 ** random.uniform(0.5, 2)
     offset = random.normal(0, 0.4, rows) if "offset" in traits else None
-    y = _response(family, linear + (0 if offset is None else offset), traits, random)
+    power = random.uniform(1.1, 1.99) if "any power" in traits else None
+    y = _response(family, linear + (0 if offset is None else offset), power, traits, random)
     if "quasi-separation" in traits:
         # The column marks some of the rows with the lowest response.
         lowest = y[:, 1] == 0 if family == "cox" else y == y.min()
@@ -72,7 +79,7 @@ def hard_problem(seed):
     X = (X + random.normal(0, 10, columns)) * 10 ** random.uniform(-3, 3, columns)
 
     terms = {f"x{column}": [column] for column in range(columns)}
-    problem = Problem(family, X, y, terms, _weights(rows, traits, random), offset)
+    problem = Problem(family, X, y, terms, _weights(rows, traits, random), offset, power=power)
     _add_terms(problem, levels, traits, random)
     problem.search = random_search(random)
     if "separation excluded" in traits:
@@ -95,18 +102,23 @@ def _columns(rows, columns, traits, random):
     return X
 
 
-def _response(family, linear, traits, random):
+def _response(family, linear, power, traits, random):
     rows = len(linear)
     if family == "cox":
         time = np.argsort(np.argsort(np.log(random.exponential(size=rows)) - linear))
         tied = time // random.integers(2, 12) if "tied times" in traits else time
         return np.column_stack([tied, random.random(rows) < random.uniform(0.2, 1)]).astype(float)
-    if family in ONLY_IN["huge counts"]:
+    if family in LOG_LINK:
         linear = np.clip(linear, -8, 8) + random.uniform(10, 28) * ("huge counts" in traits)
     y = response("poisson" if "poisson limit" in traits else family, linear, random)
-    if "outliers" in traits and family not in ("binomial", "multinomial"):
+    if "any units and dispersion" in traits:
+        y = response(family, linear, random, power, 10 ** random.uniform(-3, 0.7))
+        y *= 10 ** random.uniform(-9, 9)
+    if "many grades" in traits:
+        y = np.argsort(np.argsort(linear + random.logistic(size=rows))) // random.integers(2, 6)
+    if "outliers" in traits and family not in ("binomial", "multinomial", "ordinal"):
         y[random.integers(rows)] *= 30
-    return np.unique(y, return_inverse=True)[1] if family == "multinomial" else y
+    return np.unique(y, return_inverse=True)[1] if family in ("multinomial", "ordinal") else y
 
 
 def _weights(rows, traits, random):

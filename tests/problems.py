@@ -4,7 +4,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-FAMILIES = ("gaussian", "binomial", "poisson", "negative_binomial", "multinomial", "cox")
+FAMILIES = (
+    "gaussian",
+    "binomial",
+    "poisson",
+    "negative_binomial",
+    "multinomial",
+    "cox",
+    "gamma",
+    "tweedie",
+    "ordinal",
+)
 
 
 @dataclass
@@ -25,6 +35,7 @@ class Problem:
     search: dict = field(default_factory=dict)
     prerequisites: dict = field(default_factory=dict)
     table: object = None
+    power: float | None = None
 
     def arguments(self):
         """X, y and the data options. Interactions need a formula."""
@@ -45,6 +56,7 @@ class Problem:
         }
         return {
             "family": self.family,
+            "power": self.power,
             "weights": self.weights,
             "weight_type": "likelihood",  # the oracles take the likelihood at its word
             "dispersion": 1,
@@ -58,7 +70,7 @@ class Problem:
         return self.data_options() | self.search
 
 
-def response(family, linear, random):
+def response(family, linear, random, power=None, dispersion=0.8):
     rows = len(linear)
     if family == "gaussian":
         return linear + random.standard_normal(rows)
@@ -67,11 +79,19 @@ def response(family, linear, random):
     if family == "multinomial":
         utilities = np.outer(linear, [0, 1, -1]) + random.gumbel(size=(rows, 3))
         return utilities.argmax(axis=1)
+    if family == "ordinal":
+        return np.digitize(linear + random.logistic(size=rows), [-1.2, 0, 1.5])
     if family == "cox":
         # Rounding makes tied times.
         time = np.ceil(20 * random.exponential(size=rows) * np.exp(-linear)) / 20
         return np.column_stack([time, random.random(rows) < 0.75])
     mean = np.exp(0.7 + 0.6 * linear)
+    if family == "gamma":
+        return random.gamma(1 / dispersion, dispersion * mean)
+    if family == "tweedie":
+        a = (power or 1.5) - 1
+        claims = random.poisson(mean ** (1 - a) / (dispersion * (1 - a)))
+        return random.gamma(claims * (1 - a) / a, dispersion * a * mean**a)
     if family == "negative_binomial":
         mean = mean * random.gamma(2, 1 / 2, rows)
     return random.poisson(mean).astype(float)
@@ -127,4 +147,5 @@ def random_problem(seed, family):
         force=(names[0],) if sometimes() else (),
         exclude=(names[1],) if sometimes() else (),
         search=search,
+        power=random.uniform(1.25, 1.95) if family == "tweedie" and sometimes() else None,
     )

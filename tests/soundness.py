@@ -22,7 +22,7 @@ OUTCOMES = ("agreed", "refused", "tied", "disagreed")
 # The ways of saying that no starting model can be fitted.
 NO_START = re.compile(
     "starting model has no valid fit|only one class|no events|y is constant"
-    "|every count in y is zero|fewer than two distinct rows"
+    "|every (count in|value of) y is zero|fewer than two distinct rows"
 )
 
 
@@ -109,9 +109,9 @@ def check_refusal(call):
     raise AssertionError("no starting model can be fitted, but beamstep gave a result")
 
 
-def check_problem(seed):
+def check_problem(seed, family=None):
     """{search: one of OUTCOMES, with the details of a disagreement}."""
-    problem, traits = hard_problem(seed)
+    problem, traits = hard_problem(seed, family)
     search, random = oracle.Search(problem), np.random.default_rng([seed, 2])
     rows, is_wide = len(problem.X), "wide" in traits
     draws = random.integers(rows, size=(1 + (seed % 5 == 0), int(0.8 * rows)))
@@ -147,15 +147,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("problems", type=int, nargs="?", default=10_000)
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--families", nargs="+", choices=FAMILIES, default=FAMILIES)
     arguments = parser.parse_args()
+    families = arguments.families
     counts = {outcome: Counter() for outcome in OUTCOMES}
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         for seed in range(arguments.first_seed, arguments.first_seed + arguments.problems):
-            for name, outcome in check_problem(seed).items():
-                counts[outcome.partition(":")[0]][FAMILIES[seed % len(FAMILIES)]] += 1
+            family = families[seed % len(families)]
+            for name, outcome in check_problem(seed, family).items():
+                counts[outcome.partition(":")[0]][family] += 1
                 if outcome not in OUTCOMES:
                     print(f"seed {seed}, {name} {outcome}", flush=True)
-    table = pd.DataFrame(counts, index=FAMILIES).fillna(0).astype(int)
+    table = pd.DataFrame(counts, index=families).fillna(0).astype(int)
     table.loc["all"] = table.sum()
     print(table)
     print(f"{arguments.problems} problems, three comparisons each: {time.process_time():.0f} CPU s")

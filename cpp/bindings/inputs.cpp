@@ -48,7 +48,8 @@ HeldData make_data(const std::string& family, const py::object& x, const py::obj
                    std::vector<double> costs, std::optional<double> budget, Pairs signs,
                    std::vector<std::string> term_names,
                    const std::optional<std::string>& weight_type, const py::object& clusters,
-                   std::optional<double> dispersion, const py::object& effects) {
+                   std::optional<double> dispersion, const py::object& effects,
+                   std::optional<double> power) {
   HeldData held;
   held.data = {{borrow_vector(y, held), borrow_vector(event, held), borrow_vector(weights, held),
                 borrow_vector(offset, held)},
@@ -66,6 +67,7 @@ HeldData make_data(const std::string& family, const py::object& x, const py::obj
   }
   held.data.clusters = to_vector<int>(clusters);
   held.data.dispersion = dispersion;
+  if (power) held.data.power = *power;
   if (!effects.is_none()) {
     held.data.design_effects = {
         effects.attr("common").cast<double>(), to_vector<double>(effects.attr("by_term")),
@@ -145,7 +147,7 @@ void bind_inputs(py::module_& module) {
            "excluded"_a = empty, "prerequisites"_a = empty, "requirements"_a = empty,
            "never_together"_a = empty, "costs"_a = empty, "budget"_a = none, "signs"_a = empty,
            "term_names"_a = empty, "weight_type"_a = none, "clusters"_a = none,
-           "dispersion"_a = none, "design_effects"_a = none);
+           "dispersion"_a = none, "design_effects"_a = none, "power"_a = none);
   py::class_<Control>(module, "Control", py::module_local())
       .def(py::init(&make_control), py::kw_only(), "threads"_a = 1, "progress"_a = none,
            "memory_limit"_a = Control().memory_limit);

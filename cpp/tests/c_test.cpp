@@ -33,6 +33,7 @@ TEST_CASE("C gives the answers of C++ in every family") {
     problem.add_weights();
     problem.add_factor();
     if (family != Family::multinomial) problem.add_offset();
+    problem.settings.power = 1.7;
     problem.settings.forced = {3};
     problem.settings.excluded = {4};
     problem.settings.prerequisites = {{1, 0}};

@@ -36,7 +36,8 @@ inline beamstep_data view_of(const Synthetic& problem) {
           {},
           1,
           given(problem.start),
-          given(problem.strata)};
+          given(problem.strata),
+          settings.power};
 }
 
 struct Owner {

@@ -28,7 +28,7 @@ Set set_of(const std::vector<int>& terms) {
 class RandomProblem {
  public:
   explicit RandomProblem(unsigned seed) : engine_(seed) {
-    data.family = static_cast<Family>(seed % 6);
+    data.family = tests::all_families[seed % std::size(tests::all_families)];
     const int sizes[] = {12, 25, 60, 150, 400};
     rows_ = sizes[below(5)];
     terms = 5 + below(data.family == Family::negative_binomial ? 3 : 5);
@@ -119,6 +119,11 @@ class RandomProblem {
         return noisy;
       case Family::binomial:
         return row < 2 ? row : noisy > 0;
+      case Family::gamma:
+        return std::exp(noisy / 2);
+      case Family::tweedie:
+        return row < 2 || noisy > -1 ? std::exp(noisy / 2) : 0;
+      case Family::ordinal:
       case Family::multinomial:
         return row < 3 ? row : (noisy > -1) + (noisy > 1);
       case Family::cox:

@@ -157,7 +157,9 @@ class FuzzCase {
   }
 
   void predict_with(const beamstep_model* models, const double* weights, int count) {
-    const Index width = models->family == BEAMSTEP_MULTINOMIAL ? models->predictors + 1 : 1;
+    const Index width = models->family == BEAMSTEP_MULTINOMIAL || models->family == BEAMSTEP_ORDINAL
+                            ? models->predictors + 1
+                            : 1;
     const bool fits = !one_in(10);
     std::vector<double> out(data_.x.rows * width + (fits ? 0 : 2 * below(2) - 1));
     const beamstep_status status =

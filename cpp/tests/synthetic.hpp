@@ -16,8 +16,10 @@ namespace beamstep::tests {
 
 using detail::Random;
 
-constexpr Family all_families[] = {Family::gaussian,          Family::binomial,    Family::poisson,
-                                   Family::negative_binomial, Family::multinomial, Family::cox};
+constexpr Family all_families[] = {
+    Family::gaussian,    Family::binomial, Family::poisson, Family::negative_binomial,
+    Family::multinomial, Family::cox,      Family::gamma,   Family::tweedie,
+    Family::ordinal};
 
 /// From the environment, for longer runs of the random tests.
 inline int setting(const char* variable, int otherwise) {
@@ -119,6 +121,11 @@ struct Synthetic {
         return poisson_count(random, mean);
       case Family::negative_binomial:
         return poisson_count(random, mean * exponential(random));
+      case Family::gamma:
+        return mean * exponential(random);
+      case Family::tweedie:
+        return poisson_count(random, 1) * mean * exponential(random);
+      case Family::ordinal:
       case Family::multinomial: {
         const double latent = signal + normal(random);
         if (y.size() < 3) return static_cast<double>(y.size());  // so that no class is empty

@@ -40,6 +40,7 @@ class Data:
         offset: ArrayLike | None = None,
         start: ArrayLike | None = None,
         strata: ArrayLike | None = None,
+        power: float | None = None,
         summary: Summary | None = None,
         term_of_column: ArrayLike | None = None,
         forced: Sequence[int] = (),
@@ -273,8 +274,8 @@ def expected_events(data: Data, models: ArrayLike) -> _Floats:
 def checked_response(data: Data) -> _Floats:
     """Check the data's response, and give y with its rounding corrected. It needs no x."""
 
-def unit_deviances(family: str, y: ArrayLike, mean: ArrayLike, dispersion: float) -> _Floats:
-    """Each row's deviance. Only the negative binomial reads `dispersion`, as theta."""
+def unit_deviances(family: str, y: ArrayLike, mean: ArrayLike, shape: float) -> _Floats:
+    """Each row's deviance. `shape` is the negative binomial's theta, or Tweedie's power."""
 
 def summarise(chunk: Data, control: Control) -> Summary: ...
 def summarise_draws(

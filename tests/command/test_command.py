@@ -154,6 +154,8 @@ def test_every_family_is_saved_and_predicts_as_in_python(run, family):
     responses = {
         "binomial": np.where(noisy > 1, "yes", "no"),
         "multinomial": np.asarray(pd.qcut(noisy, 3, labels=["high", "low", "mid"])),
+        "gamma": np.exp(noisy / 4).round(3),
+        "ordinal": np.digitize(noisy, [0, 3]),
     }
     data = DATA.assign(y=responses.get(family, np.round(np.exp(noisy / 4))))
     target, event = "y", ()
@@ -163,6 +165,7 @@ def test_every_family_is_saved_and_predicts_as_in_python(run, family):
     options = ("--family", family, *event, *QUICK, "--tau", 0, "--save", "m")
     assert run("select", "rows.csv", "--target", "y", *options)[0] == 0
     table = pd.read_csv(io.StringIO(run("predict", "m", "data.csv")[1])).select_dtypes("number")
+    table = table.drop(columns="prediction") if family == "ordinal" else table
     expected = bs.select(data, target, family=family, B=10, random_state=1, tau=0)
     assert_allclose(table.squeeze(), expected.predict(DATA), rtol=1e-12)
 

@@ -47,6 +47,14 @@ def test_hard_problems(seed):
     assert check_problem(seed) == {"multi-path": multipath, "beam": "agreed", "exact": "agreed"}
 
 
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("family", FAMILIES[6:])
+def test_hard_problems_of_amounts_and_grades(family, seed):
+    multipath = "refused" if (family, seed) == ("gamma", 3) else "agreed"  # every draw fails
+    outcomes = check_problem(seed, family)
+    assert outcomes == {"multi-path": multipath, "beam": "agreed", "exact": "agreed"}
+
+
 def test_a_fit_far_out_along_a_rare_level_converges_in_any_order_of_the_columns():
     problem, _ = hard_problem(1048)
     X, y, weights = problem.X, problem.y, problem.weights

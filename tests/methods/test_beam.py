@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import beamstep as bs
 from tests.oracles.subsets import (
-    FAMILIES,
     least_squares,
     named,
     plain_beam,
@@ -16,6 +15,7 @@ from tests.oracles.subsets import (
     response,
     stacked,
 )
+from tests.problems import FAMILIES
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -61,7 +61,7 @@ GAUSSIAN_ONLY = {"bagged_stepwise", "complete_subsets", "relaxed_lasso"}
 GAUSSIAN_ONLY |= {"pooled_beam", "tuned pooled_beam"}
 DRAWING = {"stability", "pairs", "multipath_aic", "select", "unproven select"}
 FOLDING = {"cross_validate", "tuned pooled_beam"}
-CLASSES = {"binomial", "multinomial"}
+CLASSES = {"binomial", "multinomial", "ordinal"}
 # (shapes, families, methods, cause). Where several fit a case, any of them may be given.
 REFUSALS = [
     ({"no column"}, FAMILIES, METHODS, "no columns"),
@@ -72,7 +72,8 @@ REFUSALS = [
     ({"two rows", "three rows", "one event"}, CLASSES, FOLDING, "every row of class"),
     ({"two rows"}, FAMILIES, FOLDING, "fewer than two distinct rows|y is constant"),
     ({"three rows", "wide"}, {"cox"}, FOLDING, "concordance is undefined"),
-    ({"one event"}, {"gaussian"}, FOLDING, "y is constant"),
+    ({"one event"}, {"gaussian", "gamma"}, FOLDING, "y is constant"),
+    ({"one event", "two rows"}, {"tweedie"}, FOLDING, "every value of y is zero"),
     ({"one event"}, {"poisson", "negative_binomial"}, FOLDING, "every count in y is zero"),
     ({"one event"}, {"cox"}, FOLDING, "y has no events"),
 ]
@@ -105,11 +106,12 @@ def shaped(shape, family):
             if family == "cox"
             else np.arange(rows)
         )
-        y = y % {"binomial": 2, "multinomial": 3}.get(family, 10)
+        y = y % {"binomial": 2, "multinomial": 3, "ordinal": 3}.get(family, 10)
     if shape in ("one event", "perfect fit"):
         marked = np.arange(rows) == 4 if shape == "one event" else X[:, 0] > 0
         y = np.column_stack([np.exp(X[:, 0]), marked]) if family == "cox" else marked.astype(float)
         y = X[:, 0].copy() if (shape, family) == ("perfect fit", "gaussian") else y
+    y = y + 1 if family == "gamma" else y
     changed = {
         "one column": X[:, :1],
         "no column": X[:, :0],

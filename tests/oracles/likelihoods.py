@@ -8,7 +8,7 @@ from functools import partial
 from math import log, pi
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special, stats
 
 
 class BeyondDoublesError(Exception):
@@ -229,9 +229,92 @@ def _cox(design, rows):
     return _maximise(derivatives, np.zeros(design.shape[1]))[1], design.shape[1]
 
 
+def _amounts(design, rows, power):
+    """The fitted means and the deviance, of y over its mean."""
+    scale = np.average(rows.y, weights=rows.weights)
+    y, weights = rows.y / scale, rows.weights / rows.weights.mean()
+
+    def deviance(mean):
+        if power == 2:
+            return 2 * weights @ (y / mean - 1 - np.log(y / mean))
+        parts = y ** (2 - power) / (2 - power) - y * mean ** (1 - power)
+        return 2 * weights @ (parts / (1 - power) + mean ** (2 - power) / (2 - power))
+
+    def derivatives(point, unit):
+        mean = np.exp(design @ point + rows.offset)
+        share = weights * mean ** (1 - power) / unit
+        curvature = design.T * (share * ((power - 1) * y + (2 - power) * mean)) @ design
+        return -deviance(mean) / (2 * unit), (share * (y - mean)) @ design, curvature
+
+    point, value = _maximise(partial(derivatives, unit=1), np.zeros(design.shape[1]))
+    point, _ = _maximise(partial(derivatives, unit=abs(value) / len(y) + 1e-12), point)
+    mean = np.exp(design @ point + rows.offset)
+    return mean * scale, deviance(mean) * scale ** (2 - power) * rows.weights.mean()
+
+
+def _gamma(design, rows):
+    """The dispersion is the mean deviance."""
+    mean, deviance = _amounts(design, rows, 2)
+    shape = rows.weights.sum() / deviance
+    return rows.weights @ stats.gamma.logpdf(rows.y, shape, scale=mean / shape), design.shape[1] + 1
+
+
+def tweedie_log_density(y, mean, dispersion, power):
+    """Of a Poisson number of gamma amounts, summed over the numbers that could give each y."""
+    a, b = power - 1, 2 - power
+    rate, likeliest = mean**b / (dispersion * b), y**b / (dispersion * b)
+    first = np.maximum(np.floor(likeliest - 9 * np.sqrt(likeliest)), 1)
+    counts = first + np.arange(25 + 18 * np.sqrt(likeliest.max()))[:, None]
+    shape, scaled = counts * b / a, np.where(y > 0, y, 1) / (dispersion * a * mean**a)
+    terms = counts * np.log(rate) - special.gammaln(counts + 1)
+    terms += shape * np.log(scaled) - scaled - special.gammaln(shape)
+    return np.where(y > 0, special.logsumexp(terms, axis=0) - np.log(y + (y == 0)), 0) - rate
+
+
+def _tweedie(design, rows):
+    """The dispersion is the maximum likelihood estimate. Near a power of 1 it has rivals."""
+    mean, deviance = _amounts(design, rows, rows.power)
+    usual = deviance / (rows.weights @ (rows.y > 0))
+    if rows.y.max() ** (2 - rows.power) / (2 - rows.power) > 3e5 * usual:
+        raise BeyondDoublesError  # the terms of the series cancel
+
+    def loss(logarithm):
+        dispersion = usual * np.exp(logarithm)
+        return -rows.weights @ tweedie_log_density(rows.y, mean, dispersion, rows.power)
+
+    low = log((rows.power - 1) / 2)
+    grid = np.arange(low, 1, 0.04) if rows.power < 1.25 else np.array([low / 2])
+    start = grid[np.argmin(list(map(loss, grid)))]
+    found = optimize.minimize_scalar(loss, (start - 0.01, start + 0.01), options={"xtol": 1e-6})
+    return -found.fun, design.shape[1] + 1
+
+
+def _ordinal(design, rows):
+    """Newton's method in the thresholds and the slopes at once."""
+    classes, y = np.unique(rows.y, return_inverse=True)
+    cuts, slopes, weights = len(classes) - 1, design[:, 1:], rows.weights
+    upper = np.column_stack([y[:, None] == np.arange(cuts), -slopes])
+    lower = np.column_stack([y[:, None] - 1 == np.arange(cuts), -slopes])
+
+    def derivatives(point):
+        a = np.where(y < cuts, upper @ point - rows.offset, np.inf)
+        b = np.where(y > 0, lower @ point - rows.offset, -np.inf)
+        value = special.log_expit(a) + special.log_expit(-b) + np.log(-np.expm1(b - a))
+        above, below, narrow = special.expit(-a), special.expit(b), 1 / np.expm1(a - b)
+        gradient = (weights * (above + narrow)) @ upper - (weights * (below + narrow)) @ lower
+        curvature = upper.T * (weights * above * special.expit(a)) @ upper
+        curvature += lower.T * (weights * below * special.expit(-b)) @ lower
+        curvature += (upper - lower).T * (weights * narrow * (1 + narrow)) @ (upper - lower)
+        return weights @ value, gradient, curvature
+
+    start = special.logit(np.bincount(y, weights).cumsum()[:-1] / weights.sum())
+    value = _maximise(derivatives, np.r_[start, np.zeros(slopes.shape[1])])[1]
+    return value, cuts + slopes.shape[1]
+
+
 def separated_value(family, rows):
     """The log-likelihood that only complete separation approaches; None if there is none."""
-    if family in ("binomial", "multinomial"):
+    if family in ("binomial", "multinomial", "ordinal"):
         return 0.0
     if family != "cox":
         return None
@@ -247,4 +330,7 @@ FITTERS = {
     "poisson": _poisson,
     "negative_binomial": _negative_binomial,
     "cox": _cox,
+    "gamma": _gamma,
+    "tweedie": _tweedie,
+    "ordinal": _ordinal,
 }

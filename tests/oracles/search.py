@@ -27,6 +27,7 @@ class Rows:
     weights: np.ndarray
     offset: np.ndarray
     distinct: int
+    power: float = 1.5
 
     @classmethod
     def of(cls, problem, draw=None):
@@ -35,7 +36,8 @@ class Rows:
         offset = np.zeros(count) if problem.offset is None else problem.offset
         rows = np.arange(count) if draw is None else np.asarray(draw)
         rows = rows[weights[rows] > 0]
-        return cls(problem.X[rows], problem.y[rows], weights[rows], offset[rows], len(set(rows)))
+        vectors = problem.y[rows], weights[rows], offset[rows]
+        return cls(problem.X[rows], *vectors, len(set(rows)), problem.power or 1.5)
 
 
 @dataclass(frozen=True)

@@ -59,12 +59,11 @@ def response(family, X, seed=0):
         return linear + random.normal(size=len(X))
     if family == "binomial":
         return np.where(1.5 * linear + random.logistic(size=len(X)) > 0, "yes", "no")
-    if family == "multinomial":
+    if family in ("multinomial", "ordinal"):
         return np.digitize(2 * linear + random.logistic(size=len(X)), [-1, 1])
     if family == "cox":
         return np.column_stack((random.exponential(np.exp(-linear)), random.random(len(X)) < 0.8))
+    if family in ("gamma", "tweedie"):
+        return random.gamma(2 if family == "gamma" else random.poisson(2, len(X)), np.exp(linear))
     spread = random.gamma(3, 1 / 3, len(X)) if family == "negative_binomial" else 1
     return random.poisson(np.exp(1 + linear) * spread)
-
-
-FAMILIES = ("gaussian", "binomial", "poisson", "negative_binomial", "multinomial", "cox")

@@ -13,7 +13,7 @@ from scipy import integrate, optimize, stats
 import beamstep as bs
 from beamstep import _core
 from beamstep.results import inference, training
-from tests.problems import FAMILIES, random_problem, simple_problem
+from tests.problems import FAMILIES, random_problem, response, simple_problem
 
 INFERRED = ["lower", "upper", "p_value"]
 pytestmark = pytest.mark.filterwarnings("ignore::beamstep.BeamstepWarning")
@@ -86,6 +86,8 @@ def test_a_later_model_is_conditional_on_being_in_the_set():
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_term_alone_leaves_where_its_likelihood_ratio_meets_the_penalty(family):
     X, y = simple_problem(family)
+    if family in ("gamma", "tweedie"):  # terms left out would part Pearson's dispersion from theirs
+        y = response(family, 0.35 * X[:, 0], np.random.default_rng(0))
     for column in range(X.shape[1]):
         forest = bs.build_paths(X[:, [column]], y, family=family)
         if len(forest) == 2 and (lead := forest.scores[0] - forest.scores[1]) < 8:
@@ -176,7 +178,7 @@ def test_the_noise_that_select_admits_is_seldom_significant():
 def test_every_search_gives_finite_intervals_or_a_reason(family, seed):
     data = random_problem(seed, family).arguments()
     forest = bs.build_paths(**data)
-    for model in (forest.best_model(), forest.model(-1), bs.beam_search(**data).model(2, 1)):
+    for model in (forest.best_model(), forest.model(-1), bs.beam_search(**data).model(1, 1)):
         table = model.coefficients()
         if model.perfect:
             assert table[INFERRED].isna().all(axis=None)
@@ -205,11 +207,11 @@ def test_beside_an_unbounded_coefficient_the_others_are_simultaneous():
 def test_frequencies_give_the_intervals_of_repeated_rows():
     X, y = correlated(2)
     counts = np.random.default_rng(0).integers(1, 4, len(y))
-    for response, family in ((y, "gaussian"), (y > 5, "binomial")):
+    for outcome, family in ((y, "gaussian"), (y > 5, "binomial")):
         weighted = bs.build_paths(
-            X, response, family=family, weights=counts, weight_type="frequency"
+            X, outcome, family=family, weights=counts, weight_type="frequency"
         )
-        repeated = bs.build_paths(X.repeat(counts, 0), response.repeat(counts), family=family)
+        repeated = bs.build_paths(X.repeat(counts, 0), outcome.repeat(counts), family=family)
         assert_frame_equal(*(each.best_model().coefficients() for each in (weighted, repeated)))
 
 
@@ -244,8 +246,8 @@ def test_wide_tables_form_only_the_products_that_they_need():
     X = random.normal(size=(200, 140))
     X[:, 20:] = X[:, [19]]
     y = X[:, 0] + 0.5 * X[:, 1] + random.normal(size=200)
-    for response, family in ((y, "gaussian"), (y > 0, "binomial")):
-        models = (bs.build_paths(part, response, family=family) for part in (X, X[:, :20]))
+    for outcome, family in ((y, "gaussian"), (y > 0, "binomial")):
+        models = (bs.build_paths(part, outcome, family=family) for part in (X, X[:, :20]))
         wide, narrow = (truncations(forest.best_model()) for forest in models)
         for (*_, own), (*_, other) in zip(wide, narrow, strict=True):
             assert_allclose(own[abs(own) < 3], other[abs(other) < 3], atol=0.05)

@@ -24,7 +24,8 @@ def test_the_likelihood_is_the_oracles(family, seed):
     assert model.aic == pytest.approx(2 * expected.parameters - 2 * model.log_likelihood)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+# statsmodels has logarithms of differences for ordinal's thresholds. parity/ compares those.
+@pytest.mark.parametrize("family", [name for name in FAMILIES if name != "ordinal"])
 def test_coefficients_errors_and_intervals_are_statsmodels(family):
     X, y = simple_problem(family, columns=4)
     random = np.random.default_rng(1)
@@ -47,8 +48,11 @@ def test_coefficients_errors_and_intervals_are_statsmodels(family):
 def test_predictions_follow_from_the_coefficients(family):
     X, y = simple_problem(family, columns=3)
     model = bs.fit(X, y, family=family)
-    linear = X @ model.coef.to_numpy() + np.asarray(model.intercept)
-    if family == "multinomial":
+    linear = X @ model.coef.to_numpy()
+    linear = (linear[:, None] if family == "ordinal" else linear) + np.asarray(model.intercept)
+    if family == "ordinal":
+        expected = -np.diff(1 / (1 + np.exp(-linear)), prepend=1, append=0)
+    elif family == "multinomial":
         odds = np.column_stack([np.ones(len(X)), np.exp(linear)])
         expected = odds / odds.sum(axis=1, keepdims=True)
     else:

@@ -17,7 +17,7 @@ def test_a_member_of_any_search_is_the_fit_of_its_terms(family, seed):
     data = problem.arguments()
     beam = bs.beam_search(**data, width=2)
     for model in (
-        beam.model(2, 1),
+        beam.model(2, len(beam.subsets[2]) - 1),
         beam.path("best").model(1),
         bs.best_subset(**data, max_size=2).model(2),
         bs.cross_validate(bs.forward_stepwise, **data, folds=2, random_state=0),

@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import beamstep as bs
 from beamstep.inputs import prepare
 from beamstep.validation.folds import fold_splits
-from tests.oracles.subsets import FAMILIES, regression, response
+from tests.oracles.subsets import regression, response
+from tests.problems import FAMILIES
 
 
 def test_select_minimises_the_weighted_validation_error():

@@ -165,9 +165,9 @@ def test_a_beam_of_any_family_has_its_plots(family):
     assert rows(draw(beam.plot_model_map))[0] == beam.subsets[1][0][0]
     assert legend(draw(beam.plot_coefficient_paths))[0].startswith("x")
     assert np.isfinite(draw(beam.plot_validation, X[100:], y[100:]).lines[0].get_ydata()).all()
-    if family in ("binomial", "multinomial"):
+    if family in ("binomial", "multinomial", "ordinal"):
         curves = legend(draw(beam.model(2).plot_roc, X[100:], y[100:]))
-        assert len(curves) == (1 if family == "binomial" else 3)
+        assert len(curves) == (1 if family == "binomial" else len(set(y)))
     else:
         with pytest.raises(ValueError, match=f"needs classes, which the {family}"):
             beam.model(2).plot_roc(X[100:], y[100:])

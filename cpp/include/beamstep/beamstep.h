@@ -30,7 +30,10 @@ enum beamstep_family {
   BEAMSTEP_POISSON,
   BEAMSTEP_NEGATIVE_BINOMIAL,
   BEAMSTEP_MULTINOMIAL,
-  BEAMSTEP_COX
+  BEAMSTEP_COX,
+  BEAMSTEP_GAMMA,
+  BEAMSTEP_TWEEDIE,
+  BEAMSTEP_ORDINAL
 };
 enum beamstep_criterion {
   BEAMSTEP_AIC,
@@ -84,7 +87,7 @@ typedef struct beamstep_integers {
 typedef struct beamstep_data {
   int family;
   beamstep_matrix x;
-  const double* y;     /* binomial: 0 or 1. multinomial: 0, 1, ... cox: the time */
+  const double* y;     /* binomial: 0 or 1. multinomial, ordinal: 0, 1, ... cox: the time */
   const double* event; /* cox only: 1 for an event, 0 for a censored time */
   const double* weights;
   const double* offset;
@@ -104,6 +107,7 @@ typedef struct beamstep_data {
   double dispersion;
   const double* start;  /* cox only: a row is at risk from just after this until y */
   const double* strata; /* cox only: rows with equal labels share a baseline hazard */
+  double power;         /* tweedie only. 0 means 1.5 */
 } beamstep_data;
 
 /* How a call runs. NULL or all zeros means one thread, no callback and 4 GiB. */
@@ -160,7 +164,7 @@ typedef struct beamstep_model {
   double log_likelihood, deviance, score, aic, bic;
   int perfect; /* an exact gaussian fit, or complete separation */
   beamstep_integers columns;
-  int predictors; /* classes - 1 for multinomial, otherwise 1 */
+  int predictors; /* classes - 1 for multinomial and ordinal, otherwise 1 */
   /* Row-major (1 + columns) x predictors, the intercept first. NULL in a multi-path forest. */
   const double* coefficients;
   int unbounded; /* some coefficient has no finite optimum */
@@ -243,7 +247,7 @@ BEAMSTEP_API void beamstep_free_result(beamstep_result* result);
 
 /* Writes the weighted mean of the models' predicted means; with NULL weights they count equally.
  * x has the training data's columns, and offset is NULL or has x.rows values. `out_count` must be
- * x.rows, or for multinomial x.rows * classes, which come row by row. */
+ * x.rows, or for multinomial and ordinal x.rows * classes, which come row by row. */
 BEAMSTEP_API beamstep_status beamstep_predict(const beamstep_model* models, const double* weights,
                                               int model_count, beamstep_matrix x,
                                               const double* offset, double* out,

@@ -15,7 +15,17 @@ namespace beamstep {
 
 using Index = std::ptrdiff_t;
 
-enum class Family { gaussian, binomial, poisson, negative_binomial, multinomial, cox };
+enum class Family {
+  gaussian,
+  binomial,
+  poisson,
+  negative_binomial,
+  multinomial,
+  cox,
+  gamma,
+  tweedie,
+  ordinal
+};
 
 /// The family whose enumerator is spelt so.
 BEAMSTEP_API Family family_named(const std::string& name);
@@ -93,7 +103,8 @@ struct DesignEffects {
 
 /// All that a row holds beside its columns.
 struct Response {
-  /// binomial: 0 or 1. multinomial: classes 0, 1, ..., with 0 the reference. cox: the time.
+  /// binomial: 0 or 1. multinomial: classes 0, 1, ..., with 0 the reference. ordinal: the same,
+  /// from the lowest. cox: the time.
   VectorView y;
   VectorView event;    ///< cox only: 1 for an event, 0 for a censored time
   VectorView weights;  ///< a row of weight 0 is as if deleted
@@ -101,6 +112,7 @@ struct Response {
   WeightType weight_type = WeightType::unstated;
   VectorView start{};   ///< cox only, or empty: a row is at risk from just after this until y
   VectorView strata{};  ///< cox only, or empty: rows with equal labels share a baseline hazard
+  double power = 1.5;   ///< tweedie only: the variance is in proportion to mean^power
 };
 
 /// How columns form terms, and which sets of terms are models.

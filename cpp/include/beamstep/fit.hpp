@@ -18,7 +18,7 @@ struct Fit {
   int rank = 0;                ///< columns that are not aliased, with the intercept
   double observations = 0;     ///< rows of positive weight, or the sum of their frequencies
   /// gaussian: RSS / (observations - rank). negative_binomial: theta, infinite at the Poisson
-  /// limit. Otherwise 1.
+  /// limit. gamma, tweedie: Pearson's estimate. Otherwise 1.
   double dispersion = 1;
   /// 0, or the independent units of a sandwich covariance. Sampling weights, clusters and clearly
   /// overdispersed counts get one.
@@ -38,13 +38,14 @@ BEAMSTEP_API std::vector<Fit> fit_each(const Data& data,
 BEAMSTEP_API std::vector<double> linear_predictor(const Coefficients& coefficients,
                                                   const MatrixView& x, VectorView offset = {});
 
-/// Means from linear predictors. multinomial: rows x classes probabilities. cox: relative risks.
+/// Means from linear predictors. multinomial, ordinal: rows x classes probabilities. cox: relative
+/// risks.
 BEAMSTEP_API std::vector<double> inverse_link(Family family, VectorView linear, int predictors = 1);
 
 /// Each row's deviance from its mean, which has the shape that inverse_link gives. Cox has none.
-/// `dispersion` is as in Fit, and matters only to the negative binomial.
+/// `shape` is the negative binomial's theta, or Tweedie's power. No other family reads it.
 BEAMSTEP_API std::vector<double> unit_deviances(Family family, VectorView y, VectorView means,
-                                                double dispersion = 1);
+                                                double shape = 1);
 
 /// The weighted mean of the models' predicted means. With no weights, they count equally.
 BEAMSTEP_API std::vector<double> predict(Family family, const std::vector<Coefficients>& models,

@@ -24,7 +24,9 @@ struct Scoring {
 /// The coefficients of a model, in the units of x.
 struct Coefficients {
   std::vector<int> columns;  ///< ascending columns of x
-  /// Linear predictors a row: classes - 1 for multinomial, otherwise 1.
+  /// Linear predictors a row: classes - 1 for multinomial and ordinal, otherwise 1. Ordinal's k-th
+  /// is the log odds of y > k. They share their slopes, and their intercepts are minus the
+  /// thresholds.
   int predictors = 1;
   /// Row-major (1 + columns) x predictors, the intercept first. An aliased column has 0.
   /// Cox's "intercept" only centres the linear predictor at the mean row.

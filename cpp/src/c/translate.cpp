@@ -9,7 +9,7 @@ namespace beamstep::detail::c {
 namespace {
 
 // Enumerations cross by their numbers.
-static_assert(BEAMSTEP_COX == static_cast<int>(Family::cox));
+static_assert(BEAMSTEP_ORDINAL == static_cast<int>(Family::ordinal));
 static_assert(BEAMSTEP_EBICC == static_cast<int>(Criterion::ebicc));
 static_assert(BEAMSTEP_EXCLUDE_SEPARATED == static_cast<int>(Separation::exclude));
 static_assert(BEAMSTEP_COMPLEMENTARY_PAIRS == static_cast<int>(Resampling::complementary_pairs));
@@ -69,6 +69,7 @@ Data from_c(const beamstep_data* data) {
   result.offset = from_c(data->offset, data->x.rows);
   result.start = from_c(data->start, data->x.rows);
   result.strata = from_c(data->strata, data->x.rows);
+  if (data->power != 0) result.power = data->power;
   result.term_of_column = from_c(data->term_of_column, "term_of_column");
   result.forced = from_c(data->forced, "forced");
   result.excluded = from_c(data->excluded, "excluded");

@@ -4,7 +4,7 @@
 
 #include "families/dual_bound.hpp"
 #include "families/family.hpp"
-#include "linear/simd.hpp"
+#include "families/logistic.hpp"
 
 namespace beamstep::detail {
 namespace {
@@ -68,29 +68,19 @@ class Binomial final : public Likelihood, DualBound {
     return true;
   }
 
-  double fall_within(double largest_change) const override { return largest_change; }
+  double fall_within(const Evaluation& /*at*/, double largest_change) const override {
+    return largest_change;
+  }
 
-  // The step moves mu by the share (1 - mu) d and 1 - mu by the share -mu d. The dual gap is summed
-  // row by row, which is much tighter than by the largest share.
   double gain(const Evaluation& evaluation, const Matrix& change, double) const override {
     const double* curvatures = evaluation.curvature.column();
     const double* mean = evaluation.extra.column();
     const double* changes = change.column();
-    Packet gap = 0.0;
-    Packet lowest = 0.0;
+    LogisticGap gap;
     for (Index i = 0, end = length(); i < end; i += lanes) {
-      const Packet curvature = load(curvatures + i);
-      const Packet d = select(curvature > 0.0, load(changes + i), 0.0);
-      const Packet mu = load(mean + i);
-      const Packet other_share = -(mu * d);
-      const Packet event_share = d + other_share;
-      lowest = min(lowest, min(event_share, other_share));
-      const Packet event_factor = divergence_factor(event_share);
-      const Packet factor =
-          multiply_add(mu, divergence_factor(other_share) - event_factor, event_factor);
-      gap = multiply_add(curvature * d * d, factor, gap);
+      gap.add(load(curvatures + i), load(mean + i), load(changes + i));
     }
-    return smallest(lowest) >= -1 ? sum(gap) : infinity;
+    return gap.total();
   }
 
   // A row whose probability would leave [0, 1] is held at that edge, at the price of its exact gap:

@@ -104,9 +104,7 @@ void PartialLikelihood::add_information(const Evaluation& evaluation, int pair, 
 // Where one row outweighs the rest of each risk set, the means cancel nearly all of this.
 double PartialLikelihood::gross_information(const Evaluation& evaluation,
                                             const double* column) const {
-  double square = 0;
-  add_products({&column, 1}, {&column, 1}, length(), evaluation.curvature.column(), {&square, 1});
-  return square;
+  return weighted_square(evaluation, column);
 }
 
 // The score residuals of Lin and Wei (1989): an event's distance from its risk set's mean, less the

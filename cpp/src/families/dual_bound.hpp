@@ -34,7 +34,9 @@ class DualBound {
   virtual ~DualBound() = default;
 
   /// The largest -u of a step that changes no linear predictor by more than `largest_change`.
-  virtual double fall_within(double largest_change) const { return 2 * largest_change; }
+  virtual double fall_within(const Evaluation& /*at*/, double largest_change) const {
+    return 2 * largest_change;
+  }
   /// The gap, given the step's change in the linear predictors. Infinite when nothing is proven.
   /// In a log-sum, u is a predictor's change less a mean of the changes, so their range bounds it.
   virtual double gain(const Evaluation& /*at*/, const Matrix& change, double decrement) const {

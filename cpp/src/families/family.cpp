@@ -11,14 +11,15 @@ namespace beamstep {
 namespace detail {
 
 extern const FamilyRules gaussian_rules, binomial_rules, poisson_rules, negative_binomial_rules,
-    multinomial_rules, cox_rules;
+    multinomial_rules, cox_rules, gamma_rules, tweedie_rules, ordinal_rules;
 
 namespace {
 
 // In the order of Family.
-constexpr const FamilyRules* families[] = {&gaussian_rules,    &binomial_rules,
-                                           &poisson_rules,     &negative_binomial_rules,
-                                           &multinomial_rules, &cox_rules};
+constexpr const FamilyRules* families[] = {
+    &gaussian_rules,    &binomial_rules, &poisson_rules, &negative_binomial_rules,
+    &multinomial_rules, &cox_rules,      &gamma_rules,   &tweedie_rules,
+    &ordinal_rules};
 
 void check_vector(VectorView vector, const char* name, Index rows, bool needed) {
   if (vector.empty() && !needed) return;
@@ -45,6 +46,10 @@ std::vector<double> exponential_means(VectorView linear, int /*predictors*/) {
 
 double class_deviance(double probability) {
   return -2 * std::log(std::max(probability, std::numeric_limits<double>::epsilon()));
+}
+
+double label_deviance(double y, const double* means, double /*shape*/) {
+  return class_deviance(means[static_cast<int>(y)]);
 }
 
 CheckedResponse::CheckedResponse(const FamilyRules& family, const Response& given, Index row_count)
@@ -125,6 +130,20 @@ void CheckedResponse::make_whole(VectorView& vector, double most, const char* ru
     if (!copy) copy = edit(vector);
     copy[row] = whole;
   }
+}
+
+std::vector<Index> CheckedResponse::make_classes() {
+  make_whole(y, most_classes - 1, "y must be a class number below 200");
+  std::vector<Index> counts;
+  for (const Index row : rows) {
+    const auto label = static_cast<std::size_t>(y[row]);
+    counts.resize(std::max(counts.size(), label + 1));
+    ++counts[label];
+  }
+  const auto missing = std::find(counts.begin(), counts.end(), 0);
+  require(missing == counts.end(), "class ", missing - counts.begin(),
+          " of y has no row of positive weight; number the classes from 0 without gaps");
+  return counts;
 }
 
 }  // namespace detail

@@ -41,6 +41,12 @@ void Likelihood::differentiate(const Evaluation& evaluation, const double* direc
   }
 }
 
+double Likelihood::weighted_square(const Evaluation& evaluation, const double* column) const {
+  double square = 0;
+  add_products({&column, 1}, {&column, 1}, length(), evaluation.curvature.column(), {&square, 1});
+  return square;
+}
+
 double rounding_of(const Likelihood& likelihood, double loss) {
   constexpr double roundings = 1e-14;
   return roundings * std::max(likelihood.total_weight(), std::abs(loss));

@@ -39,8 +39,21 @@ class DispersionProfile {
   virtual std::vector<double> starting_values(int unknowns) const = 0;
   /// As the dispersion rises the saturated model's loss must fall, and the rest must rise.
   virtual double saturated_loss(double dispersion) const = 0;
-  /// Replaces observed by expected curvature, for standard errors.
-  virtual void use_expected_curvature(Evaluation& evaluation) const = 0;
+};
+
+/// For a family with no intercept, whose evaluate() minimises over thresholds on its one linear
+/// predictor. A model is reported with a linear predictor for each: eta less the threshold.
+class Thresholds {
+ public:
+  virtual ~Thresholds() = default;
+  virtual int count() const = 0;
+  virtual std::vector<double> values(const Evaluation& at) const = 0;
+  /// How they follow a change in the linear predictor, to first order.
+  virtual std::vector<double> shifts(const Evaluation& at, const double* change) const = 0;
+  /// Each row's derivative of the log-likelihood, along a move of the thresholds alone.
+  virtual void write_scores(const Evaluation& at, const double* moves, double* scores) const = 0;
+  /// Theirs, were the linear predictor known.
+  virtual Matrix covariance(const Evaluation& at) const = 0;
 };
 
 /// Vectors are padded with zeros to length(). No method changes the object, so threads share it.
@@ -60,12 +73,27 @@ class Likelihood {
   bool has_intercept() const { return has_intercept_; }
   /// Whether more than one constant is lost on it, so that columns must pass through centre().
   bool needs_centring() const { return needs_centring_; }
-  double minus_two_log_likelihood(double deviance) const { return deviance + constant_; }
+  /// It rises with the deviance, but where a dispersion is profiled out it is no straight line.
+  virtual double minus_two_log_likelihood(double deviance) const { return deviance + constant_; }
+  /// Its inverse, or a little more.
+  virtual double deviance_at(double minus_two_log_likelihood) const {
+    return minus_two_log_likelihood - constant_;
+  }
+  /// Such a family counts the loss in units of the null model's dispersion, so that the units of y
+  /// change nothing. The user's deviance is this times twice the loss.
+  double deviance_unit() const { return deviance_unit_; }
+  /// Roughly, the loss that is worth one unit of log-likelihood, to a model with this loss.
+  double dispersion_at(double loss) const { return null_loss_ > 0 ? loss / null_loss_ : 1; }
   /// What evaluate() costs for each row and linear predictor, in multiply-adds.
   double row_cost() const { return row_cost_; }
+  /// If a row may be overdispersed: its excess kurtosis, times its expected curvature.
+  double kurtosis() const { return kurtosis_; }
   /// Null unless the family opts in. Without a bound every candidate is fitted.
   const DualBound* bound() const { return bound_; }
   const DispersionProfile* profile() const { return profile_; }
+  const Thresholds* thresholds() const { return thresholds_; }
+  /// The linear predictors of a reported model.
+  int reported_predictors() const { return thresholds_ ? thresholds_->count() : predictors(); }
 
   /// A rough fit of the intercept alone, one value a predictor.
   virtual std::vector<double> starting_intercepts() const = 0;
@@ -91,12 +119,19 @@ class Likelihood {
   virtual bool separates(const Matrix& /*linear*/) const { return false; }
   /// A linear map that leaves the loss as it is, and takes a column that can't change it to 0.
   virtual void centre(double* /*column*/) const {}
+  /// Where standard errors rest on something else than the observed curvature, writes that, and any
+  /// estimate of the dispersion that it uses, for a fit of that many coefficients.
+  virtual bool use_expected_curvature(Evaluation& /*evaluation*/, int /*unknowns*/) const {
+    return false;
+  }
 
  protected:
   /// Gathers the first `count` responses, weights (times counts) and offsets.
   Likelihood(const Rows& rows, Index count);
   /// Shapes the residual and curvature, and gives `extra` that many columns.
   void shape(Evaluation& evaluation, Index extra_columns) const;
+  /// column' diag(curvature) column
+  double weighted_square(const Evaluation& evaluation, const double* column) const;
 
   Index rows_;
   Matrix response_;
@@ -108,8 +143,12 @@ class Likelihood {
   bool needs_centring_ = false;
   double row_cost_ = 15;
   double constant_ = 0;  ///< -2 log-likelihood less the deviance
+  double kurtosis_ = 1;
+  double deviance_unit_ = 1;
+  double null_loss_ = 0;  ///< only where a dispersion is profiled out
   const DualBound* bound_ = nullptr;
   const DispersionProfile* profile_ = nullptr;
+  const Thresholds* thresholds_ = nullptr;
 };
 
 /// A loss is known to a few dozen roundings of the terms that it sums.

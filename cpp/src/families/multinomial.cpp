@@ -10,8 +10,6 @@
 namespace beamstep::detail {
 namespace {
 
-constexpr int most_classes = 200;
-
 class Multinomial final : public Likelihood, DualBound {
  public:
   explicit Multinomial(const Rows& rows) : Likelihood(rows, rows.size()) {
@@ -124,17 +122,7 @@ class Multinomial final : public Likelihood, DualBound {
 
 void check_classes(CheckedResponse& response) {
   require(response.offset.empty(), "the multinomial family takes no offset");
-  response.make_whole(response.y, most_classes - 1,
-                      "a multinomial y must be a class number below 200");
-  std::vector<bool> seen;
-  for (const Index row : response.rows) {
-    const double label = response.y[row];
-    seen.resize(std::max(seen.size(), static_cast<std::size_t>(label) + 1));
-    seen[static_cast<std::size_t>(label)] = true;
-  }
-  const auto missing = std::find(seen.begin(), seen.end(), false);
-  require(missing == seen.end(), "class ", missing - seen.begin(),
-          " of y has no row of positive weight; number the classes from 0 without gaps");
+  response.make_classes();
 }
 
 std::vector<double> class_means(VectorView linear, int predictors) {
@@ -149,10 +137,6 @@ std::vector<double> class_means(VectorView linear, int predictors) {
     for (int k = 0; k <= predictors; ++k) out[k] /= total;
   }
   return result;
-}
-
-double label_deviance(double y, const double* means, double /*dispersion*/) {
-  return class_deviance(means[static_cast<int>(y)]);
 }
 
 }  // namespace

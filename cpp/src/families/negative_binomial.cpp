@@ -67,11 +67,12 @@ class NegativeBinomial final : public Counts, DispersionProfile {
     return loss;
   }
 
-  void use_expected_curvature(Evaluation& evaluation) const override {
+  bool use_expected_curvature(Evaluation& evaluation, int /*unknowns*/) const override {
     for (Index i = 0; i < rows_; ++i) {
       const double mu = evaluation.extra(i);
       evaluation.curvature(i) = weights_(i) * mu / (1 + mu / evaluation.dispersion.value);
     }
+    return true;
   }
 
  private:

@@ -10,7 +10,9 @@ class Poisson final : public Counts, DualBound {
  public:
   explicit Poisson(const Rows& rows) : Counts(rows) { bound_ = this; }
 
-  double fall_within(double largest_change) const override { return largest_change; }
+  double fall_within(const Evaluation& /*at*/, double largest_change) const override {
+    return largest_change;
+  }
   double gain(const Evaluation& at, const Matrix& change, double /*decrement*/) const override {
     Packet gap = 0.0;
     Packet lowest = 0.0;

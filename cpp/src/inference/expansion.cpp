@@ -66,10 +66,14 @@ void Expansion::expand_likelihood(const Estimate& estimate) {
   std::vector<int> own = estimate.columns;
   if (has_intercept_) own.insert(own.begin(), problem().intercept_column());
   const std::vector<int> fitted = coefficients(own);
-  const std::vector<double> values(estimate.values.end() - count_of(fitted), estimate.values.end());
+  const std::vector<double> values = design_.stripped(estimate.values);
   point_.evaluation.dispersion = {estimate.dispersion, true};
   newton_.locate(pointers(own), values, point_);
-  if (likelihood.profile()) likelihood.profile()->use_expected_curvature(point_.evaluation);
+  likelihood.use_expected_curvature(point_.evaluation, count_of(fitted));
+  if (problem().family().estimates_scale) {
+    dispersion_ = point_.evaluation.dispersion.value / likelihood.deviance_unit();
+    minus_two_log_likelihood_ = likelihood.minus_two_log_likelihood(2 * point_.evaluation.loss);
+  }
 
   newton_.gradient_of(point_.evaluation, pointers(columns_), target_.data());
   prepare(count_of(columns_) <= columns_formed_at_once ? columns_ : own);
@@ -153,6 +157,10 @@ int Expansion::rank_of(int coefficients) const {
 }
 
 double Expansion::loss_of(double shortfall) const {
+  if (dispersion_ > 0) {
+    const double deviance = 2 * point_.evaluation.loss + dispersion_ * shortfall;
+    return design_.likelihood().minus_two_log_likelihood(deviance) - minus_two_log_likelihood_;
+  }
   if (squares_ == 0) return shortfall;
   // Below this share of the RSS a fit is perfect, but for rounding.
   constexpr double least_share = 1e-12;
@@ -160,6 +168,10 @@ double Expansion::loss_of(double shortfall) const {
 }
 
 double Expansion::shortfall_at(double loss) const {
+  if (dispersion_ > 0) {
+    const double deviance = design_.likelihood().deviance_at(minus_two_log_likelihood_ + loss);
+    return (deviance - 2 * point_.evaluation.loss) / dispersion_;
+  }
   return squares_ == 0 ? loss : squares_ * std::expm1(loss / dimensions_.observations);
 }
 

@@ -96,6 +96,9 @@ class Expansion {
   Design design_;
   Newton newton_;
   Point point_;
+  // Where the family estimates a scale, by which G and u are then divided.
+  double dispersion_ = 0;
+  double minus_two_log_likelihood_ = 0;
 };
 
 /// The Cholesky factor R of G_SS, for the coefficients S of some columns.

@@ -123,8 +123,8 @@ void ScoredProblem::estimate_effects(const Monitor& monitor) {
     std::sort(labels.begin(), labels.end());
     const auto distinct =
         static_cast<int>(std::unique(labels.begin(), labels.end()) - labels.begin());
-    model = pilot_model(sample, labels.empty() ? most : std::min(most, distinct / 10 + 1), true,
-                        monitor);
+    model = pilot_model(sample, labels.empty() ? most : std::min(most, distinct / 10 + 1),
+                        !family().estimates_scale, monitor);
   }
   for (int round = 1;; ++round) {
     const Estimate estimate = estimate_model(sample, terms().model_columns(model), monitor);

@@ -84,7 +84,9 @@ void correct_covariance(const Sample& sample, Estimate& estimate, Fit& fit,
   const std::optional<double> dispersion = problem.data().dispersion;
   const bool is_surveyed =
       !problem.clusters().empty() || problem.response().weight_type == WeightType::sampling;
-  const bool is_tested = problem.family().may_be_overdispersed && !dispersion;
+  // Pearson's estimate of a scale has any excess in it already.
+  const bool is_tested =
+      problem.family().may_be_overdispersed && !problem.family().estimates_scale && !dispersion;
   if ((is_surveyed || is_tested) && !estimate.perfect) {
     Sandwich sandwich(sample, estimate, monitor);
     if (is_tested) fit.overdispersion = sandwich.overdispersion();

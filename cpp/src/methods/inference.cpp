@@ -37,7 +37,7 @@ class Lines {
     std::vector<std::pair<int, std::vector<int>>> result;
     std::map<int, std::vector<int>> by_term;
     for (int at = 0; at < values_.size(); ++at) {
-      if (!(covariance_(at, at) > 0)) continue;
+      if (!(covariance_(at, at) > 0) || is_repeat(at)) continue;
       if (!holds(unbounded_, at)) result.emplace_back(at, std::vector{at});
       if (at < coefficients_.predictors) continue;
       by_term[expansion_.problem().terms().term_of(column_at(at))].push_back(at);
@@ -69,6 +69,11 @@ class Lines {
   }
 
  private:
+  // A slope that the linear predictors share counts once.
+  bool is_repeat(int at) const {
+    return at >= coefficients_.predictors &&
+           at % coefficients_.predictors >= expansion_.dimensions().predictors;
+  }
   int column_at(int at) const { return coefficients_.columns[at / coefficients_.predictors - 1]; }
 
   // G d, for a move d in the units of x. Every model has the intercept, so its part can be left
@@ -78,6 +83,7 @@ class Lines {
     const double unit = scales[expansion_.problem().response_column()];
     Vector result = Vector::Zero(expansion_.size());
     for (int at = coefficients_.predictors; at < move.size(); ++at) {
+      if (is_repeat(at)) continue;
       const int coefficient = expansion_.coefficient(column_at(at), at % coefficients_.predictors);
       result += move[at] * unit / scales[column_at(at)] * expansion_.products(coefficient);
     }
@@ -117,7 +123,7 @@ Selective condition(const Data& data, const Forest& forest, int position, Select
   Expansion expansion(sample, estimate, limit, monitor.part(0));
   Selective result;
   result.freedom =
-      problem.family().is_least_squares() ? reported.observations - reported.rank : infinity;
+      problem.family().estimates_scale ? reported.observations - reported.rank : infinity;
   if (reported.robust_units > 0)
     result.freedom = std::max(1.0, reported.robust_units - reported.rank);
   const Submodel whole(expansion, expansion.model_columns(terms));

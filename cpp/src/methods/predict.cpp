@@ -17,8 +17,7 @@ std::vector<double> linear_predictor(const Coefficients& coefficients, const Mat
   require(predictors >= 1 && values.size() == (coefficients.columns.size() + 1) * predictors,
           "the coefficients do not match their columns in number");
   require(x.rows >= 0 && (x.values != nullptr || x.rows == 0 || x.columns == 0), "x has no values");
-  require(offset.empty() || (offset.size == x.rows && predictors == 1),
-          "offset needs one value for each row of x, and one linear predictor");
+  require(offset.empty() || offset.size == x.rows, "offset needs one value for each row of x");
   for (const int column : coefficients.columns) {
     require(column >= 0 && column < x.columns, "the model uses column ", column, ", but x has ",
             x.columns, " columns");
@@ -46,8 +45,7 @@ std::vector<double> inverse_link(Family family, VectorView linear, int predictor
   return detail::rules_of(family).means(linear, predictors);
 }
 
-std::vector<double> unit_deviances(Family family, VectorView y, VectorView means,
-                                   double dispersion) {
+std::vector<double> unit_deviances(Family family, VectorView y, VectorView means, double shape) {
   const detail::FamilyRules& rules = detail::rules_of(family);
   require(rules.deviance != nullptr, "a row has no deviance of its own in the ", rules.name,
           " family");
@@ -57,7 +55,7 @@ std::vector<double> unit_deviances(Family family, VectorView y, VectorView means
   for (Index row = 0; row < y.size; ++row) {
     require(!rules.has_classes || (y[row] >= 0 && y[row] < static_cast<double>(width)), "row ", row,
             " has no class");
-    result[row] = rules.deviance(y[row], means.values + row * width, dispersion);
+    result[row] = rules.deviance(y[row], means.values + row * width, shape);
   }
   return result;
 }
@@ -65,6 +63,9 @@ std::vector<double> unit_deviances(Family family, VectorView y, VectorView means
 std::vector<double> predict(Family family, const std::vector<Coefficients>& models,
                             const MatrixView& x, VectorView offset,
                             const std::vector<double>& weights) {
+  const detail::FamilyRules& rules = detail::rules_of(family);
+  require(offset.empty() || !rules.has_classes || rules.shares_slopes, "the ", rules.name,
+          " family takes no offset");
   return detail::weighted_mean(models, weights, [&](std::size_t model) {
     const std::vector<double> linear = linear_predictor(models[model], x, offset);
     return inverse_link(family, linear, models[model].predictors);

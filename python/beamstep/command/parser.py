@@ -137,10 +137,12 @@ def _add_columns(parser: argparse.ArgumentParser) -> None:
     add = group.add_argument
     add(
         "--family",
-        help="gaussian, binomial, poisson, negative_binomial, multinomial or cox "
-        "(default: binomial for two values, multinomial for labels, cox with an event, "
-        "else gaussian)",
+        help="gaussian, binomial, poisson, negative_binomial, gamma, tweedie, multinomial, ordinal "
+        "or cox (default: binomial for two values, multinomial for labels, ordinal with --order, "
+        "cox with an event, else gaussian)",
     )
+    add("--power", type=float, help="for tweedie: the power of the mean in the variance (1.5)")
+    add("--order", **_several("CLASS"), help="for ordinal: the target's classes, lowest first")
     add("--event", metavar="COLUMN", help="for cox: 1 if the --target time is an event, else 0")
     add("--start", metavar="COLUMN", help="for cox: a row is at risk only after this time")
     add("--weights", metavar="COLUMN", help="the weight of each row")
@@ -153,6 +155,8 @@ def _add_columns(parser: argparse.ArgumentParser) -> None:
         help="auto (default) allows for weights, clusters and overdispersion; 1 for none of them",
     )
     add("--offset", metavar="COLUMN", help="added to the linear predictor")
+    add("--exposure", metavar="COLUMN", help="what the mean is in proportion to; implies poisson")
+    add("--trials", metavar="COLUMN", help="the trials among which --target counts the events")
     add("--force", **_several("TERM"), help="keep these in every model")
     add("--exclude", **_several("TERM"), help="leave these out")
     add("--factor", **_several("COLUMN"), help="treat these as categories, whatever they hold")
@@ -248,7 +252,8 @@ def _add_prediction(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
     add("--keep", **_several("COLUMN"), help="copy these to the output, such as identifiers")
     add("--model", type=int, metavar="N", help="use this plausible model alone; 0 is the best")
-    add("--offset", metavar="COLUMN", help="default: the column that select was given")
+    for role in ("--offset", "--exposure"):
+        add(role, metavar="COLUMN", help="default: the column that select was given")
     add("--times", **_several("TIME"), type=float, help="for cox: add the survival up to these")
     add(
         "--missing",

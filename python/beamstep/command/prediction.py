@@ -9,6 +9,7 @@ import pandas as pd
 
 from beamstep.command.reading import read_file
 from beamstep.command.writing import check_outputs, in_command_terms, write_csv
+from beamstep.inputs.exposure import with_exposure
 from beamstep.inputs.tables import check_unique
 from beamstep.reading import Roles
 from beamstep.results.multipath import MultiPathResult
@@ -22,8 +23,11 @@ def run_predict(arguments: Namespace) -> None:
     predictor = _predictor(arguments)
     schema, keep = predictor.mixture.schema, arguments.keep or []
     required = schema.required(predictor.mixture.columns)
-    if arguments.offset:
-        required = [name for name in required if name != schema.offset_column] + [arguments.offset]
+    shifts = {"offset": arguments.offset, "exposure": arguments.exposure}
+    for role, given in shifts.items():
+        if given:
+            usual = getattr(schema, f"{role}_column")
+            required = [name for name in required if name != usual] + [given]
     levels = {
         re.sub(r"^C\(`?(.*?)`?(,.*)?\)$", r"\1", name): own for name, own in schema.levels.items()
     }
@@ -48,7 +52,7 @@ def run_predict(arguments: Namespace) -> None:
     frame = read_file(arguments, roles)
     rows = frame.dropna(subset=[*complete, *labels])
     with in_command_terms(rows.index):
-        columns = _predictions(predictor, rows, arguments.offset)
+        columns = _predictions(predictor, rows, with_exposure(**shifts))
         if times := arguments.times:
             survival = predictor.predict_survival(rows, times, offset=arguments.offset)
             columns |= zip([f"survival_{time:.15g}" for time in times], survival.T, strict=True)
@@ -74,7 +78,7 @@ def _predictor(arguments: Namespace) -> Predictor:
         return plausible if arguments.model is None else plausible.model(arguments.model)
 
 
-def _predictions(predictor: Predictor, rows: Any, offset: str | None) -> dict[str, Any]:
+def _predictions(predictor: Predictor, rows: Any, offset: Any) -> dict[str, Any]:
     schema, values = predictor.mixture.schema, predictor.predict(rows, offset=offset)
     if schema.classes is None:
         return {"relative_risk" if schema.traits.is_survival else "prediction": values}

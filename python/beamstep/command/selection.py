@@ -5,13 +5,15 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from beamstep.command.reading import note, read_file
 from beamstep.command.writing import check_outputs, in_command_terms, write_csv
 from beamstep.datasets import load_diabetes
 from beamstep.families import FAMILIES
 from beamstep.inputs import DataOptions
-from beamstep.inputs.arguments import check_choice
-from beamstep.inputs.formula import has_times
+from beamstep.inputs.arguments import check_choice, listing
+from beamstep.inputs.formula import has_times, has_trials
 from beamstep.inputs.tables import check_unique
 from beamstep.methods.multipath import multipath_aic
 from beamstep.methods.selection import Select, select
@@ -52,6 +54,8 @@ def run_select(arguments: Namespace) -> None:
         options["imputations"] = _imputations(arguments, roles)
         arguments.missing = arguments.missing or "impute"
     frame = read_file(arguments, roles)
+    if arguments.order:
+        frame[arguments.target] = _in_order(frame[arguments.target], arguments.order)
     for role in ("strata", "clusters"):
         if given[role] is not None:
             options[role] = frame[given[role]]
@@ -84,15 +88,32 @@ def _family(arguments: Namespace) -> str | None:
     is_judged = arguments.report or arguments.validate is not False
     if arguments.horizon is not None and not (has_survival and is_judged):
         raise ValueError("--horizon goes with a survival time, and validation or --report.")
-    if not (arguments.family or arguments.event):
+    implied = {
+        "ordinal": arguments.order,
+        "cox": arguments.event,
+        "binomial": arguments.trials or (arguments.formula and has_trials(arguments.formula)),
+        "poisson": arguments.exposure,
+    }
+    family = arguments.family or next((name for name, sign in implied.items() if sign), None)
+    if family is None:
         return None
-    family = str(arguments.family or "cox")
     is_survival = FAMILIES[check_choice(family, "family", FAMILIES)].is_survival
     if arguments.event and (not is_survival or arguments.formula):
         raise ValueError("--event goes with --family cox and the time as --target.")
+    if arguments.order and not (FAMILIES[family].has_thresholds and arguments.target):
+        raise ValueError("--order goes with --family ordinal and --target.")
     if is_survival and not (arguments.event or arguments.formula):
         raise ValueError("--family cox needs --event, the column that is 1 for an event.")
-    return family
+    return str(family)
+
+
+def _in_order(target: pd.Series, order: list[str]) -> Any:
+    check_unique(order, "--order class")
+    classes = target.dropna().unique().tolist()
+    by_text = {str(label).removesuffix(".0"): label for label in classes}
+    if unlisted := [text for text in by_text if text not in order]:
+        raise ValueError(f"--order must list every class, but lacks {listing(unlisted)}.")
+    return pd.Categorical(target, [by_text[text] for text in order if text in by_text], True)
 
 
 def _groups(arguments: Namespace) -> dict[str, list[str]] | None:
@@ -119,13 +140,17 @@ def _constraints(arguments: Namespace) -> dict[str, Any]:
 def _given_columns(arguments: Namespace) -> dict[str, str]:
     """The user's columns, by what the library calls them."""
     names = {"time" if arguments.event else "y": arguments.target}
-    names |= {role: getattr(arguments, role) for role in ("start", "event", "weights", "offset")}
+    names |= {
+        role: getattr(arguments, role)
+        for role in ("start", "event", "weights", "offset", "exposure", "trials")
+    }
     return {role: name for role, name in names.items() if name is not None}
 
 
 def _roles(arguments: Namespace, family: str | None) -> Roles:
     columns = list(_given_columns(arguments).values())
     has_classes = FAMILIES[family].has_classes if family else not arguments.published
+    has_classes = has_classes and not arguments.trials
     grouped = [term for group in arguments.group or () for term in group[1:]]
     return Roles(
         required=columns,

@@ -25,7 +25,7 @@ _WORDING = {
     r"\brandom_state\b": "--seed",
     r"\bfeature_groups\b": "--group",
     r"\bmodel_index\b": "--model",
-    r"\boffset=": "--offset",
+    r"\b(offset|exposure)=": r"--\1",
     r"^(force|exclude|requires|costs|budget|signs)\b": r"--\1",
     r"^X has no": "The file has no",
     r"\b([Ee]xclude it)\.": r"\1 with --exclude.",

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_softmax
+from scipy.special import log_expit, log_softmax
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
@@ -51,6 +51,15 @@ def _among(values: Any, kept: Mask) -> Any:
         return values
     rows = np.flatnonzero(kept)
     return values.take(rows) if hasattr(values, "column_names") else _safe_indexing(values, rows)
+
+
+def _log_shares(schema: Schema, linear: Floats) -> Floats:
+    """Rows x classes log probabilities, from the linear predictors."""
+    if not schema.traits.has_thresholds:
+        return np.asarray(log_softmax(np.column_stack((np.zeros(len(linear)), linear)), axis=1))
+    odds = np.pad(linear, ((0, 0), (1, 1)), constant_values=(np.inf, -np.inf))  # of being above
+    width = np.log(-np.expm1(np.diff(odds)))
+    return np.asarray(log_expit(odds[:, :-1]) + log_expit(-odds[:, 1:]) + width)
 
 
 def _column_names(X: Any) -> list[Any] | None:
@@ -129,7 +138,7 @@ class Selector(SelectorMixin, BaseEstimator):
             offset=by_position(offset),
             clusters=by_position(clusters),
             weight_type=self._weight_type(family),
-            **more,
+            **{name: by_position(values) for name, values in more.items()},
         )
         return prepare(self._validated(X, reset=True), y, **options)
 
@@ -207,15 +216,15 @@ class Selector(SelectorMixin, BaseEstimator):
         values[complete] = known
         return values
 
-    def _means(self, X: Any, offset: Any) -> Floats:
+    def _means(self, X: Any, offset: Any, **more: Any) -> Floats:
         check_is_fitted(self)
-        return self._by_row(self.predictor_.predict, X, offset=offset)
+        return self._by_row(self.predictor_.predict, X, offset=offset, **more)
 
     def _score(
-        self, metric: Callable[..., Any], X: Any, y: Any, weights: Any, offset: Any
+        self, metric: Callable[..., Any], X: Any, y: Any, weights: Any, *shifts: Any
     ) -> float:
-        X, y, weights, offset = self._scored(X, y, weights, offset)
-        return float(metric(y, self.predict(X, offset), sample_weight=weights))
+        X, y, weights, *kept = self._scored(X, y, weights, *shifts)
+        return float(metric(y, self.predict(X, *kept), sample_weight=weights))
 
     def _scored(self, X: Any, *vectors: Any) -> list[Any]:
         """Only the rows that `fit` would keep, whatever was selected."""
@@ -237,23 +246,32 @@ class Selector(SelectorMixin, BaseEstimator):
 @dataclass(eq=False, repr=False, kw_only=True)
 class Regressor(RegressorMixin, Selector):
     family: str = "gaussian"
+    power: float | None = None
 
-    def predict(self, X: Any, offset: Any = None) -> Floats:
+    __metadata_request__fit: ClassVar = {"exposure": True}
+    __metadata_request__predict: ClassVar = {"exposure": True}
+    __metadata_request__score: ClassVar = {"exposure": True}
+
+    def predict(self, X: Any, offset: Any = None, exposure: Any = None) -> Floats:
         """The predicted mean of each row."""
-        return self._means(X, offset)
+        return self._means(X, offset, exposure=exposure)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
-        """The R² of `predict(X, offset)`."""
-        return self._score(r2_score, X, y, sample_weight, offset)
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, exposure: Any = None
+    ) -> float:
+        """The R² of `predict(X, offset, exposure)`."""
+        return self._score(r2_score, X, y, sample_weight, offset, exposure)
 
     def __sklearn_tags__(self) -> Any:
         tags, family = super().__sklearn_tags__(), _REGRESSIONS.get(str(self.family))
         tags.target_tags.positive_only = family is not None and family.response != "measurement"
         return tags
 
-    def _design(self, X: Any, y: Any, sample_weight: Any, offset: Any, clusters: Any) -> Design:
+    def _design(
+        self, X: Any, y: Any, sample_weight: Any, offset: Any, clusters: Any, **more: Any
+    ) -> Design:
         family = check_choice(self.family, "family", _REGRESSIONS)
-        return self._prepare(X, self._target(y), family, sample_weight, offset, clusters)
+        return self._prepare(X, self._target(y), family, sample_weight, offset, clusters, **more)
 
     def _set_coefficients(self, values: Floats) -> None:
         self.intercept_, self.coef_ = float(values[0, 0]), values[0, 1:]
@@ -261,6 +279,7 @@ class Regressor(RegressorMixin, Selector):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Classifier(ClassifierMixin, Selector):
+    family: str | None = None
     separation: str = Scored.separation
     class_weight: Mapping[Any, float] | str | None = None
 
@@ -270,7 +289,11 @@ class Classifier(ClassifierMixin, Selector):
     def predict_proba(self, X: Any, offset: Any = None) -> Floats:
         """Rows x classes, in the order of `classes_`."""
         means = self._means(X, offset)
-        return means if means.ndim == 2 else np.column_stack((1 - means, means))
+        return self._by_label(means if means.ndim == 2 else np.column_stack((1 - means, means)))
+
+    def _by_label(self, by_class: Floats) -> Floats:
+        """scikit-learn's metrics take columns as sorted by label, whatever the model's order."""
+        return by_class[:, np.argsort(np.array(self.predictor_.classes), kind="stable")]
 
     def predict(self, X: Any, offset: Any = None) -> Any:
         """The most probable class of each row, or NaN where `predict_proba` gives that."""
@@ -295,28 +318,34 @@ class Classifier(ClassifierMixin, Selector):
         for weight, member in zip(mixture.weights, mixture.coefficients, strict=True):
             if weight > 0:
                 linear = x @ member[1:] + member[0] + (0 if shift is None else shift[:, None])
-                own = log_softmax(np.column_stack((np.zeros(len(x)), linear)), axis=1)
-                logs = np.logaddexp(logs, np.log(weight) + own)
+                logs = np.logaddexp(logs, np.log(weight) + _log_shares(mixture.schema, linear))
+        logs = self._by_label(logs)
         return logs if len(self.classes_) > 2 else logs[:, 1] - logs[:, 0]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """The accuracy of `predict(X, offset)`."""
         return self._score(accuracy_score, X, y, sample_weight, offset)
 
-    def _design(self, X: Any, y: Any, sample_weight: Any, offset: Any, clusters: Any) -> Design:
+    def _design(
+        self, X: Any, y: Any, sample_weight: Any, offset: Any, clusters: Any, **more: Any
+    ) -> Design:
         labels = self._target(y)
         if labels.dtype.kind != "f" or not np.isinf(labels).any():  # prepare names an infinity
             check_classification_targets(labels[~pd.isna(labels)])
         # The classes are known only once the rows are. An offset needs there to be two.
-        family = "multinomial" if offset is None else "binomial"
-        design = self._prepare(X, labels, family, sample_weight, offset, clusters)
-        self.classes_ = np.array(design.schema.classes, dtype=labels.dtype)
+        family = "multinomial" if offset is None and more["trials"] is None else "binomial"
+        if self.family is not None:
+            family = check_choice(self.family, "family", ("binomial", "multinomial", "ordinal"))
+        has_order = FAMILIES[family].has_thresholds and hasattr(y, "dtype") and np.ndim(y) == 1
+        given = getattr(y, "array", y) if has_order else labels
+        design = self._prepare(X, given, family, sample_weight, offset, clusters, **more)
+        self.classes_ = np.sort(np.array(design.schema.classes, dtype=labels.dtype))
         if self.class_weight is not None:
-            if self.weight_type == "frequency":
+            if "frequency" in (self.weight_type, design.schema.weighting.weight_type):
                 raise ValueError("class_weight counts no rows, so it can't multiply frequencies.")
             weighting = replace(design.schema.weighting, weight_type=self._weight_type(family))
             design = replace(design.weighted(weighting), weights=self._weigh_classes(design))
-        if len(self.classes_) > 2:
+        if len(self.classes_) > 2 or self.family is not None:
             return design
         return replace(design, schema=replace(design.schema, family="binomial"))
 
@@ -328,6 +357,7 @@ class Classifier(ClassifierMixin, Selector):
                 check_number(weight, f"class_weight[{label!r}]", above=0)
             labels = self.classes_
             factors = compute_class_weight(dict(self.class_weight), classes=labels, y=labels)
+            factors = factors[labels.searchsorted(design.schema.classes or ())]
         else:
             check_choice(self.class_weight, "class_weight, unless a dict,", ("balanced",))
             totals = np.bincount(codes, weights)
@@ -335,6 +365,9 @@ class Classifier(ClassifierMixin, Selector):
         return np.asarray(weights * factors[codes])
 
     def _set_coefficients(self, values: Floats) -> None:
+        if self.predictor_.schema.traits.has_thresholds:
+            self.intercept_, self.coef_ = values[:, 0], values[:1, 1:]
+            return
         if len(self.classes_) > 2:  # the reference class has a row of zeros
             values = np.vstack((np.zeros_like(values[0]), values))
         self.intercept_, self.coef_ = values[:, 0], values[:, 1:]

@@ -35,6 +35,8 @@ class _Beam(Selector):
         sample_weight: Any = None,
         *,
         offset: Any = None,
+        exposure: Any = None,
+        trials: Any = None,
         groups: Any = None,
         clusters: Any = None,
     ) -> Self:
@@ -45,11 +47,16 @@ class _Beam(Selector):
             y: The response. Like all that follows, it is paired with the rows by position.
             sample_weight: The weight of each row.
             offset: Added to the linear predictor.
+            exposure: For a regressor with a log link, what the mean is in proportion to.
+            trials: For a classifier, the trials among which y counts the events.
             groups: A label for each row, for the splitter in `cv`.
             clusters: A label for each row. Scores allow for clusters, and random folds keep them
                 whole.
         """
-        design, method = self._design(X, y, sample_weight, offset, clusters), self._search()
+        design, method = (
+            self._design(X, y, sample_weight, offset, clusters, exposure=exposure, trials=trials),
+            self._search(),
+        )
         if self.size is None:
             folds = self._folds(design, X, y, groups)
             method = CrossValidation.among(vars(self) | {"method": method, "folds": folds})
@@ -93,7 +100,7 @@ class BeamRegressor(_Beam, Regressor):
     """Predicts with a pooled beam, or with a beam's subsets of one size, and selects columns.
 
     Args:
-        family: "gaussian", "poisson" or "negative_binomial".
+        family: "gaussian", "poisson", "negative_binomial", "gamma" or "tweedie".
         combine: "pooled" for `pooled_beam`, or "average", "best" or "bic", as in `Beam.path`. The
             default is "pooled", unless the family, `size`, `one_standard_error`, the criterion or
             a constraint rules that out, and then "average".
@@ -133,6 +140,7 @@ class BeamClassifier(_Beam, Classifier):
     """`BeamRegressor` for classes: binomial for two of them, and multinomial for more.
 
     Args:
+        family: "ordinal" for classes in an order: numbers, or an ordered categorical.
         combine: "average", "best" or "bic", as in `Beam.path`.
         random_state: Seeds the folds.
 

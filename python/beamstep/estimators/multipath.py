@@ -35,6 +35,8 @@ class _MultiPath(Selector):
         sample_weight: Any = None,
         *,
         offset: Any = None,
+        exposure: Any = None,
+        trials: Any = None,
         strata: Any = None,
         clusters: Any = None,
     ) -> Self:
@@ -45,10 +47,15 @@ class _MultiPath(Selector):
             y: The response. Like all that follows, it is paired with the rows by position.
             sample_weight: The weight of each row.
             offset: Added to the linear predictor.
+            exposure: For a regressor with a log link, what the mean is in proportion to.
+            trials: For a classifier, the trials among which y counts the events.
             strata: A label for each row. Each stratum gives its share of every draw.
             clusters: A label for each row. Scores allow for clusters, which are drawn whole.
         """
-        return self._search(self._design(X, y, sample_weight, offset, clusters), strata)
+        return self._search(
+            self._design(X, y, sample_weight, offset, clusters, exposure=exposure, trials=trials),
+            strata,
+        )
 
     def _search(self, design: Design, strata: Any) -> Self:
         method = Select if check_flag(self.completion, "completion") else MultiPath
@@ -61,7 +68,7 @@ class MultiPathRegressor(_MultiPath, Regressor):
     """Predicts the weighted mean of the models that `select` finds, and selects their columns.
 
     Args:
-        family: "gaussian", "poisson" or "negative_binomial".
+        family: "gaussian", "poisson", "negative_binomial", "gamma" or "tweedie".
 
     Attributes:
         result_: What `select` returns.
@@ -77,6 +84,9 @@ class MultiPathRegressor(_MultiPath, Regressor):
 @dataclass(eq=False, repr=False, kw_only=True)
 class MultiPathClassifier(_MultiPath, Classifier):
     """`MultiPathRegressor` for classes: binomial for two of them, and multinomial for more.
+
+    Args:
+        family: "ordinal" for classes in an order: numbers, or an ordered categorical.
 
     Attributes:
         result_: What `select` returns.

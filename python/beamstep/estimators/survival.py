@@ -49,7 +49,7 @@ class MultiPathSurvival(_MultiPath):
     __metadata_request__fit: ClassVar = {"offset": True, "strata": True}
     __metadata_request__score: ClassVar = {"offset": True, "strata": True}
 
-    def fit(
+    def fit(  # type: ignore[override]
         self,
         X: Any,
         y: Any,

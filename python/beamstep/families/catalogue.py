@@ -24,6 +24,14 @@ def _class_measures(loss: float, observed: Observed, predicted: Floats) -> dict[
     return {"log_loss": loss, "accuracy": observed.mean(is_right.astype(np.float64))}
 
 
+def _grade_measures(loss: float, observed: Observed, predicted: Floats) -> dict[str, float]:
+    """Also Epstein's score: the mean over the thresholds of Brier's, for being at or below it."""
+    at_or_below = observed.y[:, None] <= np.arange(predicted.shape[1] - 1)
+    errors = np.square(predicted.cumsum(axis=1)[:, :-1] - at_or_below).mean(axis=1)
+    ranked = {"ranked_probability_score": observed.mean(errors)}
+    return _class_measures(loss, observed, predicted) | ranked
+
+
 _RECORDS = (
     Family(
         name="gaussian",
@@ -81,6 +89,34 @@ _RECORDS = (
         loss_name="1 - concordance",
         measures=lambda _, observed, risk: {"concordance": concordance(observed, risk)},
         perfect_fit="orders the events perfectly",
+    ),
+    Family(
+        name="gamma",
+        response="amount",
+        estimates_scale=True,
+        may_be_overdispersed=True,
+        ratio="mean_ratio",
+        variance=lambda mean, _: mean**2,
+        measures=_deviance_measures,
+        statsmodels=lambda families, _: families.Gamma(families.links.Log()),
+    ),
+    Family(
+        name="tweedie",
+        response="amount",
+        estimates_scale=True,
+        may_be_overdispersed=True,
+        power=1.5,
+        ratio="mean_ratio",
+        variance=lambda mean, power: mean**power,
+        measures=_deviance_measures,
+        statsmodels=lambda families, power: families.Tweedie(families.links.Log(), power),
+    ),
+    Family(
+        name="ordinal",
+        response="grades",
+        ratio="odds_ratio",
+        loss_name="log loss",
+        measures=_grade_measures,
     ),
 )
 FAMILIES = {family.name: family for family in _RECORDS}

@@ -12,17 +12,18 @@ from beamstep.metrics import Floats, Observed, concordance
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Family:
-    """`theta`, wherever it appears, is the value of the family's `shape` parameter."""
+    """`theta`, wherever it appears, is the fitted `shape` parameter, or else the given `power`."""
 
     name: str  # as users, saved files and the core spell it
-    response: Literal["measurement", "count", "binary", "classes", "survival"]
+    response: Literal["measurement", "count", "amount", "binary", "classes", "grades", "survival"]
     # Identity link and squared error: the mean of several models is the model of their mean
     # coefficients, no coefficient is unbounded, and cross-products can stand in for the rows.
     least_squares: bool = False
     predictor_per_class: bool = False  # a linear predictor for each class after the first
     estimates_scale: bool = False  # so that Wald's statistics follow Student's t
-    may_be_overdispersed: bool = False  # the mean fixes the variance, which the data can exceed
+    may_be_overdispersed: bool = False  # the variance can exceed what the likelihood implies
     shape: str | None = None  # the name of a fit's `dispersion`, if the deviance depends on it
+    power: float | None = None  # of the mean in the variance, if users choose it: its default
     ratio: str | None = None  # the name of exp(coefficient), if that means something
     # Var(y), up to scale, from (mean, theta), if residuals are shown as Pearson's.
     variance: Callable[[Floats, float], Floats] | None = None
@@ -39,7 +40,12 @@ class Family:
     @property
     def has_classes(self) -> bool:
         """Whether y holds labels, and predictions are probabilities."""
-        return self.response in ("binary", "classes")
+        return self.response in ("binary", "classes", "grades")
+
+    @property
+    def has_thresholds(self) -> bool:
+        """Whether the classes are ordered, and the linear predictors differ only by intercepts."""
+        return self.response == "grades"
 
     @property
     def is_survival(self) -> bool:
@@ -59,7 +65,7 @@ class Family:
         """Each row's term of `loss`: its deviance, or for classes half of it, the log loss."""
         if self.least_squares:  # here, so that it broadcasts over a path's candidates
             return np.square(y - predicted)
-        deviances = _core.unit_deviances(self.name, y, predicted, theta)
+        deviances = _core.unit_deviances(self.name, y, predicted, self.power or theta)
         return deviances / 2 if self.has_classes else deviances
 
     def loss(self, observed: Observed, predicted: Floats, theta: float = np.inf) -> float:

@@ -15,11 +15,18 @@ from beamstep.inputs.arguments import check_choice, listing
 from beamstep.inputs.columns import Columns
 from beamstep.inputs.constraints import Constraints
 from beamstep.inputs.dependencies import Dependency, among_rows, among_summary, count_independent
+from beamstep.inputs.exposure import Exposed, log_exposure
 from beamstep.inputs.formula import Formula
 from beamstep.inputs.gaps import Gaps, obeying
 from beamstep.inputs.imputation import Incomplete
 from beamstep.inputs.migration import migrate_formula
-from beamstep.inputs.response import code_response, finite_numbers, split_response
+from beamstep.inputs.response import (
+    check_power,
+    code_response,
+    count_outcomes,
+    finite_numbers,
+    split_response,
+)
 from beamstep.inputs.rows import GAP_REMEDY, check_finite, check_weights, read_per_row
 from beamstep.inputs.strata import Strata
 from beamstep.inputs.tables import Floats, Rows, Table, as_table, check_cells, per_row, row_labels
@@ -28,6 +35,7 @@ from beamstep.inputs.weighting import Weighting, number_labels
 from beamstep.metrics import Observed
 
 _MANY_STRATA = _SMALL_STRATUM = 10
+_NAMED_COLUMNS = ("offset_column", "exposure_column", "trials_column")
 _FILL = "Fill them, or remove those rows."
 
 
@@ -52,15 +60,20 @@ class Schema:
     weighting: Weighting = field(default_factory=Weighting)
     strata: Strata = field(default_factory=Strata)  # of a Cox model's baseline hazards
     gaps: Gaps | None = None  # if rows with missing values are kept
+    power: float | None = None  # Tweedie's
+    has_exposure: bool = False
+    exposure_column: str | None = None  # these two, as `offset_column`
+    trials_column: str | None = None
 
     @property
     def traits(self) -> Family:
-        """The record of the family."""
-        return FAMILIES[self.family]
+        """The record of the family, with this problem's power."""
+        family = FAMILIES[self.family]
+        return family if self.power == family.power else replace(family, power=self.power)
 
     @property
     def n_predictors(self) -> int:
-        """How many linear predictors a model has."""
+        """How many slopes a column has."""
         return len(self.classes or ()) - 1 if self.traits.predictor_per_class else 1
 
     @property
@@ -104,7 +117,8 @@ class Schema:
         """The columns that new rows must have to give these columns of the design."""
         wanted = np.asarray(columns, dtype=np.intp)
         names = self.encoder.required(_with_columns_of(self._dependencies_of(wanted), wanted))
-        return names if self.offset_column in (None, *names) else [*names, str(self.offset_column)]
+        own = (name for name in (self.offset_column, self.exposure_column) if name is not None)
+        return list(dict.fromkeys([*names, *own]))
 
     def _model_terms(self, terms: Iterable[int]) -> set[int]:
         """These terms, with the forced ones and the parts of interactions."""
@@ -192,11 +206,22 @@ class Schema:
             matrix = self._encode_determined(table, wanted)
         check_finite(matrix, names, rows, _FILL)
         total = self.encoder.offset(table, rows) if isinstance(self.encoder, Formula) else None
+        offset, exposure = offset if isinstance(offset, Exposed) else (offset, None)
+        if exposure is not None and not self.has_exposure:
+            raise ValueError("The model was fitted without exposure=, so new rows take none.")
+        # Where there is no other offset, the exposure's logarithm may be given as one.
+        is_logarithm = exposure is None and offset is not None and not self.has_offset
+        if self.has_exposure and not is_logarithm:
+            exposure = self.exposure_column if exposure is None else exposure
+            if exposure is None:
+                raise ValueError("The model was fitted with exposure=, so new rows need it too.")
+            given = read_per_row(exposure, "exposure", table, table.index)
+            total = log_exposure(given, rows) + (0 if total is None else total)
         offset = self.offset_column if offset is None else offset
         if self.has_offset and offset is None:
             raise ValueError("The model was fitted with an offset, so new rows need offset= too.")
         if offset is not None:
-            if not self.has_offset:
+            if not (self.has_offset or (self.has_exposure and is_logarithm)):
                 raise ValueError("The model was fitted without offset=, so new rows take none.")
             given = read_per_row(offset, "offset", table, table.index)
             total = finite_numbers(given, "offset", rows) + (0 if total is None else total)
@@ -231,13 +256,18 @@ class Schema:
         else:
             raise TypeError(f"Pass y, or rows that have the column {listing(self.response_names)}.")
         parts = [read_per_row(part, "y", table, index) for part in given]
+        counts = None
+        if self.traits.response == "binary" and (len(parts) > 1 or self.trials_column):
+            trials = None if len(parts) > 1 else table.column(str(self.trials_column))
+            counts = count_outcomes(parts, trials, rows)
+            parts = [np.full(len(rows), (self.classes or ())[0])]  # until the rows are expanded
         response = code_response(parts, self.family, self.classes, rows)
         matrix, total = self.encode(replace(table, index=index), offset, columns)
         if weights is not None:
             weights = check_weights(read_per_row(weights, "weights", table, index), rows)
             if not weights.any():
                 raise ValueError("All weights are zero. A held-out row needs a positive weight.")
-        return Design(
+        design = Design(
             **response,
             weights=weights,
             offset=total,
@@ -248,6 +278,7 @@ class Schema:
             n_given=len(rows),
             index=index,
         )
+        return design if counts is None else design.expanded(counts)
 
     def to_json(self) -> str:
         """Raises ValueError if the formula uses a function that cannot be saved."""
@@ -271,8 +302,10 @@ class Schema:
                 saved["dependencies"] = []
                 if encoder is Formula:
                     saved["encoder"] = migrate_formula(saved["encoder"])
-            classes, offset_column = saved["classes"], saved["offset_column"]
             gaps = saved.get("gaps")
+            classes = saved["classes"]
+            named = {name: saved.get(name) for name in _NAMED_COLUMNS}
+            columns: Any = {name: str(text) for name, text in named.items() if text is not None}
             schema = cls(
                 family=check_choice(saved["family"], "family", FAMILIES),
                 column_names=tuple(map(str, saved["column_names"])),
@@ -285,8 +318,10 @@ class Schema:
                 classes=None if classes is None else tuple(dict.fromkeys(classes)),
                 response_names=tuple(map(str, saved["response_names"])),
                 has_offset=bool(saved["has_offset"]),
-                offset_column=None if offset_column is None else str(offset_column),
+                has_exposure=bool(saved.get("has_exposure")),
+                **columns,
                 dependencies=tuple(map(Dependency.from_plain, saved["dependencies"])),
+                power=check_power(saved.get("power"), saved["family"]),
                 constraints=Constraints.from_plain(saved.get("constraints", {})),
                 weighting=Weighting.from_plain(saved.get("weighting", {})),
                 strata=Strata.from_plain(saved.get("strata", {})),
@@ -397,6 +432,7 @@ class Design(Observed):
         rows = {"x": self.x, **self.vectors()} if self.summary is None else {}
         return _core.Data(
             family=schema.family,
+            power=schema.power,
             **rows,
             summary=self.summary,
             **schema.rules(),
@@ -500,6 +536,17 @@ class Design(Observed):
             taken = replace(taken, incomplete=self.incomplete.take(np.arange(len(self.y))[chosen]))
         return taken.counting_clusters()
 
+    def expanded(self, counts: Floats) -> "Design":
+        """Each row's (events, others) as two rows of a frequency table."""
+        if self.weights is not None:
+            raise ValueError("The trials say how much each row counts, so leave weights out.")
+        rows, is_other = counts.nonzero()
+        if not len(rows):
+            raise ValueError("No row has a trial.")
+        y = (is_other == 0).astype(np.float64)
+        table = replace(self.take_rows(rows), y=y, weights=counts[rows, is_other])
+        return table.weighted(replace(table.schema.weighting, weight_type="frequency"))
+
     def align(self, values: Any, name: str) -> NDArray[Any]:
         """Return a per-row argument's values for the rows of this design."""
         kept = per_row(values, name, self.n_given, self.index).take(self.kept_rows)
@@ -516,13 +563,14 @@ class Design(Observed):
         if len(given) and not 0 <= given[given.argmin()] <= given[given.argmax()] < self.n_given:
             raise ValueError(f"{name} must hold row numbers from 0 to {self.n_given - 1}.")
         renumbered: Rows = self._positions[given]
-        return renumbered if len(self.kept_rows) == self.n_given else renumbered[renumbered >= 0]
+        return renumbered[renumbered >= 0]
 
     @cached_property
     def _positions(self) -> Rows:
-        """Where each of the user's rows is in this design, or -1."""
-        positions = np.full(self.n_given, -1, dtype=np.intp)
-        positions[self.kept_rows] = np.arange(len(self.kept_rows))
+        """Where each of the user's rows is in this design, or -1. One of trials has two places."""
+        is_second = np.append(False, np.diff(self.kept_rows) == 0).astype(np.intp)
+        positions = np.full((self.n_given, 1 + is_second.max()), -1, dtype=np.intp)
+        positions[self.kept_rows, is_second] = np.arange(len(self.kept_rows))
         return positions
 
     def check_finite(self) -> None:

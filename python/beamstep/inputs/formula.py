@@ -69,11 +69,13 @@ class Formula:
     ) -> "Formula":
         outcomes = [Expression.of(tree, text, columns) for tree in _outcomes(_sides(text)[0])]
         is_survival = FAMILIES[family].is_survival
-        if (len(outcomes) > 1) != is_survival:
+        if has_times(text) != is_survival:
             raise ValueError(
                 "The formula needs one response, as in 'y ~ a + b'. Only family='cox' needs two, "
                 "as in 'Surv(time, event) ~ a + b'."
             )
+        if has_trials(text) and FAMILIES[family].response != "binary":
+            raise ValueError("cbind(events, others) is a response for family='binomial'.")
         spent = _sources(outcomes)
         calls = (node for node in ast.walk(_sides(text)[1]) if _is_call(node, "strata"))
         names = [each.id for call in calls for each in call.args if isinstance(each, ast.Name)]
@@ -187,7 +189,7 @@ class Formula:
             return found
 
         outcomes = tuple(map(learned, self.outcomes))
-        if again and len(outcomes) > 1 and _is_one_or_two(values[outcomes[-1].name]):
+        if again and has_times(self.text) and _is_one_or_two(values[outcomes[-1].name]):
             *times, event = outcomes
             code = f"({event.written or f'Q({event.name!r})'}) - 1"
             outcomes = (*times, learned(replace(event, written=code, code=parse_code(code))))
@@ -393,7 +395,16 @@ def _is_one_or_two(event: Any) -> bool:
 
 def has_times(text: str) -> bool:
     """Whether a formula's response is a time with an event."""
-    return len(_outcomes(_sides(text)[0])) > 1
+    return len(_outcomes(_sides(text)[0])) > 1 and not has_trials(text)
+
+
+def has_trials(text: str) -> bool:
+    """Whether the response is written with cbind."""
+    return _binds(_sides(text)[0])
+
+
+def _binds(left: ast.expr) -> bool:
+    return isinstance(left, ast.Call) and getattr(left.func, "id", None) == "cbind"
 
 
 def _is_call(node: object, name: str) -> TypeGuard[ast.Call]:
@@ -401,7 +412,11 @@ def _is_call(node: object, name: str) -> TypeGuard[ast.Call]:
 
 
 def _outcomes(left: ast.expr) -> list[ast.expr]:
-    """The response is one value, however it is computed, or else the arguments of Surv."""
+    """The response is one value, however it is computed, or else the arguments of a pair."""
+    if isinstance(left, ast.Call) and _binds(left):
+        if len(counts := [*left.args, *(word.value for word in left.keywords)]) != 2:
+            raise ValueError("cbind takes the events and the others, as in cbind(dead, alive).")
+        return counts
     if not _is_call(left, "Surv"):
         return [left]
     given = {word.arg: word.value for word in left.keywords}

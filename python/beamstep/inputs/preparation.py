@@ -11,15 +11,18 @@ from beamstep.inputs.arguments import check_choice, check_keywords, listing
 from beamstep.inputs.columns import Columns
 from beamstep.inputs.constraints import read_constraints
 from beamstep.inputs.design import Design, Schema
+from beamstep.inputs.exposure import log_exposure
 from beamstep.inputs.expression import Expression
-from beamstep.inputs.formula import Formula, has_times
+from beamstep.inputs.formula import Formula, has_times, has_trials
 from beamstep.inputs.gaps import KEEPING, Gaps
 from beamstep.inputs.imputation import Incomplete
 from beamstep.inputs.indexes import generated_indexes
 from beamstep.inputs.lazy import refuse_chunked
 from beamstep.inputs.response import (
     check_informative,
+    check_power,
     code_response,
+    count_outcomes,
     finite_numbers,
     infer_family,
     is_paired,
@@ -31,6 +34,7 @@ from beamstep.inputs.sample import Sample
 from beamstep.inputs.strata import Strata
 from beamstep.inputs.tables import Floats, Mask, Rows, Table, as_table, check_unique, row_labels
 from beamstep.inputs.terms import Terms, arrange_terms
+from beamstep.inputs.trials import allow_for_overdispersion
 from beamstep.inputs.variables import Levels, find_missing, has_missing
 from beamstep.inputs.weighting import Weighting, number_labels
 from beamstep.metrics import Observed
@@ -40,11 +44,14 @@ class DataOptions(TypedDict, total=False):
     """The options that every search and fit takes. docs/data.md describes them."""
 
     family: str | None
+    power: float | None
     weights: Any
     weight_type: str | None
     clusters: Any
     dispersion: float | str
     offset: Any
+    exposure: Any
+    trials: Any
     strata: Any
     force: Iterable[str] | None
     exclude: Iterable[str] | None
@@ -61,6 +68,8 @@ class DataOptions(TypedDict, total=False):
 
 def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
     """Check and encode X and y, or a formula in X and its `data`."""
+    if options.get("family") is None:
+        options = _implying_family(X, options)
     family, policy = check_options(options)
     infers = options.get("family", family) is None
     if is_survival(X, y, options):
@@ -75,13 +84,14 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
 
     given = {
         name: values
-        for name in ("weights", "offset", "strata")
+        for name in ("weights", "offset", "exposure", "trials", "strata")
         if (values := options.get(name)) is not None
     }
     responses = FAMILIES[family].response_parts
     if not isinstance(X, str):
         parts = split_response(y, family)
-        responses = ("start", *responses)[-len(parts) :]
+        responses = ("start", *responses) if len(responses) > 1 else ("events", *responses)
+        responses = responses[-len(parts) :]
         given.update(zip(responses, parts, strict=True))
     vectors = {name: read_per_row(values, name, table, index) for name, values in given.items()}
     given["clusters"] = clusters = options.get("clusters")
@@ -111,11 +121,19 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
         offset = finite_numbers(vectors["offset"], "offset", rows) + (
             0 if offset is None else offset
         )
+    if "exposure" in vectors:
+        offset = log_exposure(vectors["exposure"], rows) + (0 if offset is None else offset)
+    counts = None
+    if "trials" in vectors or (len(parts) > 1 and FAMILIES[family].response == "binary"):
+        counts = count_outcomes(parts, vectors.get("trials"), rows)
+        if not counts.any(axis=0).all():
+            raise ValueError("y has only one class: the trials need both events and others.")
+        parts = [np.sign(counts[:, 0])]  # until the rows are expanded
     if infers and len(parts) == 1:
         family = infer_family(parts[0])
     if offset is not None and FAMILIES[family].predictor_per_class:
         raise ValueError(f"family={family!r} takes no offset. Leave it out.")
-    classes = learn_classes(parts[0], family)
+    classes = learn_classes(parts[0], family) if counts is None else (0, 1)
     observed = Observed(
         **code_response(parts, family, classes, rows), weights=weights, offset=offset
     )
@@ -143,12 +161,24 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
         design = design.counting_clusters()
     if policy in KEEPING:
         design = _keeping_gaps(design, sample, table, options.get("imputations"))
+        if counts is not None and design.incomplete is not None:
+            raise ValueError(
+                "A row's trials can't each get an imputed value. Pass missing='indicate'."
+            )
     # What is known before any search holds for every method, the penalised ones too.
     for source, examples in cells:
         term = int(terms.of_source[source])
         is_grouped = options.get("feature_groups") is not None  # a cell's rows may then differ
         design = design.noting_dependencies([term], np.arange(len(x)) if is_grouped else examples)
-    return design.noting_dependencies(()) if schema.forced else design
+    design = design.noting_dependencies(()) if schema.forced else design
+    return design if counts is None else allow_for_overdispersion(design.expanded(counts))
+
+
+def _implying_family(X: Any, options: DataOptions) -> DataOptions:
+    """Trials and exposures have no meaning in the default family."""
+    if options.get("trials") is not None or (isinstance(X, str) and has_trials(X)):
+        return options | {"family": "binomial"}
+    return options if options.get("exposure") is None else options | {"family": "poisson"}
 
 
 def check_options(options: DataOptions) -> tuple[str, str]:
@@ -156,6 +186,10 @@ def check_options(options: DataOptions) -> tuple[str, str]:
     check_keywords(options, DataOptions.__optional_keys__)
     given = options.get("family")
     family = "gaussian" if given is None else check_choice(given, "family", FAMILIES)
+    for name, kinds in (("exposure", ("count", "amount")), ("trials", ("binary",))):
+        if options.get(name) is not None and FAMILIES[family].response not in kinds:
+            takers = [each.name for each in FAMILIES.values() if each.response in kinds]
+            raise ValueError(f"{name} is for the family {listing(takers)}, not {family!r}.")
     policy = check_choice(options.get("missing", "error"), "missing", ("error", "drop", *KEEPING))
     if options.get("imputations") is None:
         return family, policy
@@ -231,10 +265,14 @@ def make_schema(
         prerequisites=terms.prerequisites,
         constraints=read_constraints(options, terms, column_names, term_of_column),
         weighting=Weighting.read(options),
+        power=check_power(options.get("power"), family),
         classes=classes,
         response_names=response_names,
         has_offset=offset is not None,
-        offset_column=offset if isinstance(offset, str) else None,
+        offset_column=_column_name(offset),
+        has_exposure=options.get("exposure") is not None,
+        exposure_column=_column_name(options.get("exposure")),
+        trials_column=_column_name(options.get("trials")),
     )
 
 
@@ -247,6 +285,10 @@ def _strata(
     if "strata" in given:
         name = name_of(given["strata"], "strata")
         yield Expression(name, (name,)), sample.vectors["strata"]
+
+
+def _column_name(given: Any) -> str | None:
+    return given if isinstance(given, str) else None
 
 
 def _unspent(table: Table, given: Mapping[str, Any]) -> tuple[str, ...]:

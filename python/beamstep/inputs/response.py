@@ -8,7 +8,7 @@ import numpy as np
 
 from beamstep import _core
 from beamstep.families import FAMILIES
-from beamstep.inputs.arguments import listing
+from beamstep.inputs.arguments import check_number, listing
 from beamstep.inputs.lazy import is_pandas
 from beamstep.inputs.tables import Floats, Mask, Rows
 from beamstep.inputs.variables import (
@@ -25,10 +25,11 @@ MAX_CLASSES = 100
 
 
 def split_response(y: Any, family: str) -> list[Any]:
-    """Return y's columns, or their names: one, or for cox two or three."""
+    """Return y's columns, or their names: for trials two, else one, or for cox two or three."""
     if y is None:
         raise TypeError("y is missing. Pass X and y, or a formula and data=.")
-    if not FAMILIES[family].is_survival:
+    has_trials = FAMILIES[family].response == "binary" and _has_two_columns(y)
+    if not (FAMILIES[family].is_survival or has_trials):
         return [y]
     if hasattr(y, "to_pandas"):
         y = y.to_pandas().to_numpy()
@@ -49,6 +50,13 @@ def split_response(y: Any, family: str) -> list[Any]:
     return parts
 
 
+def _has_two_columns(y: Any) -> bool:
+    """Whether y is a table of two, or a pair of columns or of their names."""
+    if isinstance(y, tuple) and len(y) == 2:
+        return isinstance(y[0], str) or np.ndim(y[0]) == 1
+    return getattr(y, "shape", ())[1:] == (2,)
+
+
 def is_paired(y: Any) -> bool:
     """Whether y has several columns, as a time with an event has."""
     if isinstance(y, Sequence) and not isinstance(y, str) and len(y):
@@ -61,6 +69,8 @@ def infer_family(values: Any) -> str:
     """The family of one column, or with None of a time and an event. Counts may be measurements."""
     if values is None:
         kind = "survival"
+    elif getattr(values, "ordered", False) and len(distinct(values)[1]) > 2:
+        kind = "grades"
     elif holds_numbers(values):
         numbers = as_numbers(values, "y")
         low, high = numbers.min(), numbers.max()
@@ -69,6 +79,25 @@ def infer_family(values: Any) -> str:
     else:
         kind = "binary" if len(distinct(values)[1]) == 2 else "classes"
     return next(name for name, family in FAMILIES.items() if family.response == kind)
+
+
+def check_power(power: Any, family: str) -> float | None:
+    """The core knows its range."""
+    if power is None:
+        return FAMILIES[family].power
+    if FAMILIES[family].power is None:
+        raise ValueError(f"power has no meaning for family={family!r}. It is for 'tweedie'.")
+    return check_number(power, "power")
+
+
+def _check_order(values: Any, classes: Levels) -> None:
+    """Words that merely came out in the order of the alphabet would give a wrong model."""
+    words = [label for label in classes if isinstance(label, str)]
+    if len(classes) > 2 and words and words == sorted(words) and not getattr(values, "ordered", 0):
+        raise ValueError(
+            f"y's classes ({listing(classes)}) have no stated order. Give them from the lowest: "
+            "pd.Categorical(y, [...], ordered=True), or ordered(y, c(...)) in a formula."
+        )
 
 
 def learn_classes(values: Any, family: str) -> Levels | None:
@@ -87,9 +116,12 @@ def learn_classes(values: Any, family: str) -> Levels | None:
             "Use family='multinomial' for more classes, or 'gaussian' for a measurement."
         )
     measured = any(isinstance(label, float) and not label.is_integer() for label in classes)
+    if FAMILIES[family].has_thresholds:
+        _check_order(values, classes)
+        measured = False  # half marks have an order too
     if len(classes) > MAX_CLASSES or (measured and len(classes) > 2):
         raise ValueError(
-            f"y has {len(classes):,} different values ({listing(classes, 3)}), but a multinomial "
+            f"y has {len(classes):,} different values ({listing(classes, 3)}), but {family} "
             f"takes at most {MAX_CLASSES} labels or whole numbers. Use family='gaussian' for a "
             "measurement."
         )
@@ -110,6 +142,27 @@ def finite_numbers(values: Any, name: str, rows: Rows) -> Floats:
     if not all_finite(numbers):
         refuse_rows(~np.isfinite(numbers), numbers, f"{name} must be finite", rows)
     return numbers
+
+
+def count_outcomes(parts: Sequence[Any], trials: Any, rows: Rows) -> Floats:
+    """Rows x (events, others), from those two or from the events and the trials."""
+    if len(parts) > 1 and trials is not None:
+        raise ValueError("y has the events and the others, so leave trials out.")
+    events = _counts(parts[0], "The events", rows)
+    if trials is None:
+        others = _counts(parts[1], "The non-events", rows)
+    else:
+        others = _counts(trials, "trials", rows) - events
+        refuse_rows(others < 0, events, "The events must not exceed the trials", rows)
+    return np.column_stack((events, others))
+
+
+def _counts(values: Any, name: str, rows: Rows) -> Floats:
+    numbers = finite_numbers(values, name, rows)
+    whole = np.rint(numbers)
+    is_wrong = (whole < 0) | (np.abs(numbers - whole) > 1e-9 * np.maximum(whole, 1))
+    refuse_rows(is_wrong, numbers, f"{name} must be counts: whole numbers from 0", rows)
+    return whole
 
 
 def code_response(

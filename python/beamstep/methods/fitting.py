@@ -72,7 +72,8 @@ def fit(
         **options: What describes the data. Every search takes these too.
 
             - `family`: "gaussian" (the default), "binomial", "poisson", "negative_binomial",
-              "multinomial" or "cox". It is not inferred from `y`.
+              "gamma", "tweedie", "multinomial", "ordinal" or "cox". It is not inferred from `y`.
+            - `power`: For tweedie, the power of the mean in the variance, from 1.05 to 1.99 (1.5).
             - `weights`: One a row, or a column's name. A row of weight 0 is as if deleted.
             - `weight_type`: "frequency", "sampling", "precision" or "likelihood". By default
               gaussian weights are precisions, and `fit` takes the others as "likelihood". A search
@@ -86,6 +87,10 @@ def fit(
               multinomial.
             - `strata`: For cox, a label for each row, or a column's name. Each stratum has its own
               baseline hazard.
+            - `exposure`: One a row, or a column's name. The mean is in proportion to it. It is for
+              the families with a log link, and implies "poisson".
+            - `trials`: One a row, or a column's name. `y` then counts the events among them. It
+              implies "binomial".
             - `force`, `exclude`: Exact names of the terms that are in every model, or in none.
             - `feature_groups`: `{"name": [columns]}`. The columns become one term of that name.
             - `never_together`: Tuples of names. A model holds at most one term of each.

@@ -44,6 +44,7 @@ _SHARED = """
     size: The number of terms in a subset. By default cross-validation chooses it.
     cv: A number of shuffled folds (10), a splitter, or (training, held-out) row numbers.
     one_standard_error: Choose the simplest candidate within one standard error of the best.
+    power: For tweedie, the power of the mean in the variance, from 1.05 to 1.99. By default 1.5.
     force: Exact names of the terms that are in every model.
     exclude: Exact names of the terms that are in no model.
     feature_groups: `{"name": [columns]}`. The columns become one term of that name.

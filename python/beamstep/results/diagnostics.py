@@ -42,7 +42,7 @@ def outcomes(schema: Schema, observed: Observed, predicted: Floats, theta: float
     variance = schema.traits.variance
     if variance:
         predicted = np.clip(predicted, _LEAST_MEAN, LARGEST_MEAN)
-    scale = np.sqrt(variance(predicted, theta)) if variance else 1.0
+    scale = np.sqrt(variance(predicted, schema.power or theta)) if variance else 1.0
     return [Outcome(None, y, predicted, predicted, weights, scale)]
 
 

@@ -28,10 +28,10 @@ def refit_in_statsmodels(
     if weights is not None and weight_type == "sampling":
         weights = weights / weights.mean()
     x = pd.DataFrame(rows.x, columns=names)
-    if family.has_intercept:
+    if _has_ones(schema):
         x.insert(0, INTERCEPT, 1.0, allow_duplicates=True)
     elif not names:
-        raise ValueError("statsmodels can't fit a Cox model that has no terms.")
+        raise ValueError(f"statsmodels can't fit a {family.name} model that has no terms.")
 
     if family.is_survival:
         # With our intercept in the offset, risks and the baseline are those of the mean row.
@@ -40,6 +40,10 @@ def refit_in_statsmodels(
         # statsmodels has a row at risk at its entry itself.
         entry = None if start is None else np.nextafter(start, np.inf)
         fitted = sm.PHReg(y, x, event, entry, strata, offset, ties="efron").fit()
+    elif family.has_thresholds:
+        from statsmodels.miscmodels.ordinal_model import OrderedModel
+
+        fitted = OrderedModel(y, x, offset, distr="logit").fit(method="newton", disp=False)
     elif family.predictor_per_class:
         fitted = sm.MNLogit(y, x).fit(disp=False)
     elif family.least_squares and offset is None and weight_type != "frequency":
@@ -59,6 +63,10 @@ def refit_in_statsmodels(
             method = _Encoding(own, name, schema, columns, list(x.columns), shift)
             setattr(fitted, name, method)
     return fitted
+
+
+def _has_ones(schema: Schema) -> bool:
+    return schema.traits.has_intercept and not schema.traits.has_thresholds
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +93,7 @@ class _Encoding:
         if exog is not None and options.get("transform", True) and not self._is_encoded(exog):
             x, offset = self.schema.encode(exog, options.pop("offset", None), self.columns)
             index = exog.index if isinstance(exog, pd.DataFrame) else None
-            x = np.column_stack((np.ones(len(x)), x)) if self.schema.traits.has_intercept else x
+            x = np.column_stack((np.ones(len(x)), x)) if _has_ones(self.schema) else x
             exog = pd.DataFrame(x, index, self.names)
             if offset is not None:
                 options["offset"] = offset
@@ -95,7 +103,7 @@ class _Encoding:
 
     def _is_encoded(self, exog: Any) -> bool:
         """Whether it is laid out as statsmodels' own design, and is not the user's table."""
-        schema, has_ones = self.schema, self.schema.traits.has_intercept
+        schema, has_ones = self.schema, _has_ones(self.schema)
         if isinstance(exog, pd.DataFrame) and list(exog.columns) == self.names:
             return has_ones or not set(schema.required(self.columns)) <= set(self.names)
         if not isinstance(exog, np.ndarray | list) or np.shape(exog)[-1] != len(self.names):

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from beamstep.inputs import Schema
 from beamstep.results.base import (
     Floats,
@@ -36,7 +38,21 @@ def free_terms(schema: Schema, by_term: Any) -> Any:
 
 
 def predictor_count(schema: Schema) -> int:
-    return len(later_classes(schema)) or 1
+    return len(_intercept_names(schema))
+
+
+def _intercept_names(schema: Schema) -> list[Any]:
+    """One for each linear predictor."""
+    if schema.traits.has_thresholds:
+        return [f"(Intercept: above {label})" for label in (schema.classes or ())[:-1]]
+    return later_classes(schema) or [INTERCEPT]
+
+
+def named_intercepts(schema: Schema, values: Floats) -> Any:
+    """A number, or a Series where the classes have one each."""
+    if schema.traits.has_thresholds or schema.traits.predictor_per_class:
+        return pd.Series(values, _intercept_names(schema), name="intercept", copy=True)
+    return values.item()
 
 
 def later_classes(schema: Schema) -> list[Any]:
@@ -52,13 +68,22 @@ def named_slopes(schema: Schema, columns: Integers, slopes: Floats) -> Any:
     return pd.Series(slopes[:, 0], index=names, name="coef", copy=True)
 
 
+def are_distinct(schema: Schema, n_columns: int) -> Any:
+    """A flat mask of (1 + columns) x predictors. A slope that they all share counts once."""
+    mask = np.ones((1 + n_columns, predictor_count(schema)), bool)
+    mask[1:, schema.n_predictors :] = False
+    return mask.ravel()
+
+
 def coefficient_table(schema: Schema, columns: Integers, values: dict[str, Any]) -> pd.DataFrame:
     """A row for each coefficient, from arrays of (1 + columns) x predictors."""
     names = [INTERCEPT, *column_names(schema, columns)]
     if classes := later_classes(schema):
         index = pd.MultiIndex.from_product([names, classes], names=["column", "class"])
     else:
-        index = pd.Index(names, name="column")
+        index = pd.Index([*_intercept_names(schema), *names[1:]], name="column")
+        distinct = are_distinct(schema, len(columns))
+        values = {name: each.ravel()[distinct] for name, each in values.items()}
     frame = pd.DataFrame({name: each.ravel() for name, each in values.items()}, index=index)
     return frame if schema.traits.has_intercept else frame.iloc[1:]
 
@@ -70,9 +95,12 @@ def without_intercepts(schema: Schema, coefficients: pd.DataFrame) -> pd.DataFra
 def describe_data(schema: Schema, n_rows: int, n_dropped: int) -> tuple[str, ...]:
     """Sentences on what was fitted to what."""
     dropped = f" ({n_dropped:,} more dropped for missing values)" if n_dropped else ""
-    lines = [f"Family {schema.family}, {counted(n_rows, 'row')}{dropped}."]
+    power = "" if schema.power is None else f" with power {schema.power:g}"
+    lines = [f"Family {schema.family}{power}, {counted(n_rows, 'row')}{dropped}."]
     if schema.classes and schema.traits.response == "binary":
         lines.append(f"The event is {schema.classes[1]!r}, against {schema.classes[0]!r}.")
+    elif schema.classes and schema.traits.has_thresholds:
+        lines.append(f"The order is {' < '.join(map(repr, schema.classes))}.")
     elif schema.classes:
         lines.append(f"The reference class is {schema.classes[0]!r}.")
     if schema.strata:

@@ -57,7 +57,7 @@ class SingleModel(Predictor):
 
     @property
     def deviance(self) -> float:
-        """RSS for gaussian, the usual deviance for poisson, and otherwise -2 log-likelihood."""
+        """RSS for gaussian, the usual for poisson, gamma and tweedie, else -2 log-likelihood."""
         return float(self._criteria["deviance"])
 
     @property
@@ -67,7 +67,10 @@ class SingleModel(Predictor):
 
     @property
     def dispersion(self) -> float:
-        """The residual variance for gaussian, theta for negative_binomial, and otherwise 1."""
+        """The residual variance for gaussian, and theta for negative_binomial.
+
+        For gamma and tweedie it is Pearson's estimate, and otherwise 1.
+        """
         return self._fit["dispersion"]
 
     @property
@@ -143,7 +146,8 @@ class SingleModel(Predictor):
 
         fit = self._fit
         terms = np.append(-1, self.schema.term_of_column[fit["columns"]])
-        terms = np.where(variances(fit).ravel() > 0, terms.repeat(fit["coefficients"].shape[1]), -1)
+        varies = labels.are_distinct(self.schema, len(terms) - 1) & (variances(fit).ravel() > 0)
+        terms = np.where(varies, terms.repeat(fit["coefficients"].shape[1]), -1)
         chosen = None if check_flag(ignore_selection, "ignore_selection") else self._chosen
         inference, rows = chosen.inference(0.95) if chosen else None, {}
         for term in np.unique(terms[terms >= 0]).tolist():
@@ -201,7 +205,7 @@ class SingleModel(Predictor):
         return np.full(fit["coefficients"].size, freedom, float)
 
     def ratios(self, level: float = 0.95, *, ignore_selection: bool = False) -> pd.DataFrame:
-        """Tabulate the odds, rate or hazard ratio for one unit of each column.
+        """Tabulate the odds, rate, mean or hazard ratio for one unit of each column.
 
         Args:
             level, ignore_selection: As for `coefficients`.
@@ -223,7 +227,7 @@ class SingleModel(Predictor):
         return frame.rename(columns={"estimate": family.ratio})
 
     def odds_ratios(self, level: float = 0.95, *, ignore_selection: bool = False) -> pd.DataFrame:
-        """Return the `ratios` of a binomial or multinomial model, and refuse any other."""
+        """Return the `ratios` of a model of classes, and refuse any other."""
         if self.schema.traits.ratio != "odds_ratio":
             raise ValueError(
                 f"A {self.schema.family} model has no odds ratios. Use ratios() or coefficients()."
@@ -299,7 +303,8 @@ class Model(KeepsBaselines, SingleModel):
             raise ValueError("This model pools several imputations, and statsmodels would fit one.")
         columns = np.setdiff1d(self.fit["columns"], self.fit["aliased"])
         rows, intercept = training_rows(self.training, columns), self.fit["coefficients"][0, 0]
-        return refit_in_statsmodels(self.schema, rows, columns, intercept, self.dispersion)
+        theta = self.schema.power or self.dispersion
+        return refit_in_statsmodels(self.schema, rows, columns, intercept, theta)
 
     def summary(self) -> Printout:
         """Return what printing this result shows: text or, in a notebook, HTML."""

@@ -101,9 +101,13 @@ class MultiPathResult(Predictor, SearchPlots):
         """Fit a plausible model, as `PlausibleModels.model` does. 0 is the best."""
         return self.plausible_models.model(index)
 
-    def predict(self, X: Any, *, model_index: int | None = None, offset: Any = None) -> Floats:
+    def predict(
+        self, X: Any, *, model_index: int | None = None, offset: Any = None, exposure: Any = None
+    ) -> Floats:
         """Predict by all the plausible models or by one, as `PlausibleModels.predict` does."""
-        return self.plausible_models.predict(X, model_index=model_index, offset=offset)
+        return self.plausible_models.predict(
+            X, model_index=model_index, offset=offset, exposure=exposure
+        )
 
     @repeatable
     def refilter(self, *, Delta: float | None = None, tau: float | None = None) -> Self:

@@ -95,9 +95,10 @@ class Path(KeepsBaselines, Result):
 
     @property
     def intercept(self) -> Floats:
-        """By candidate; for multinomial, candidates x the classes after the first."""
-        intercepts = self.coefficients[:, 0]
-        return intercepts if self.schema.traits.predictor_per_class else intercepts[:, 0]
+        """By candidate; for multinomial and ordinal, candidates x one less than the classes."""
+        intercepts, family = self.coefficients[:, 0], self.schema.traits
+        has_several = family.predictor_per_class or family.has_thresholds
+        return intercepts if has_several else intercepts[:, 0]
 
     @table
     def parameters(self) -> pd.DataFrame:

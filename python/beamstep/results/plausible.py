@@ -101,20 +101,22 @@ class PlausibleModels(Average):
         frame = pd.DataFrame({"inclusion": held.sum(axis=0) / len(self), "stability": pi}, names)
         return frame.sort_values(["inclusion", "stability"], ascending=False)
 
-    def predict(self, X: Any, *, model_index: int | None = None, offset: Any = None) -> Floats:
+    def predict(
+        self, X: Any, *, model_index: int | None = None, offset: Any = None, exposure: Any = None
+    ) -> Floats:
         """Predict the means of new rows, by all the models with their weights or by one.
 
         Args:
             X: The rows. A frame's columns are matched by name.
             model_index: The row in `models` of the one model to use.
-            offset: The rows' offset, if the models were fitted with one.
+            offset, exposure: The rows', if the models were fitted with one.
 
         Returns:
             The means, as `Model.predict` gives them.
         """
         if model_index is None:
-            return super().predict(X, offset=offset)
-        return self.model(model_index).predict(X, offset=offset)
+            return super().predict(X, offset=offset, exposure=exposure)
+        return self.model(model_index).predict(X, offset=offset, exposure=exposure)
 
     @repeatable
     def refilter(self, *, Delta: float | None = None, tau: float | None = None) -> Self:

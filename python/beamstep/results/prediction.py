@@ -13,6 +13,7 @@ from beamstep import _core, metrics
 from beamstep.execution import require_memory
 from beamstep.inputs import Schema
 from beamstep.inputs.arguments import RandomState, check_number
+from beamstep.inputs.exposure import with_exposure
 from beamstep.inputs.tables import as_table
 from beamstep.results import labels
 from beamstep.results.base import (
@@ -176,9 +177,11 @@ class Predictor(Result):
 
     @property
     def intercept(self) -> Any:
-        """A number; for multinomial a Series by class. Cox's centres the risk at the mean row."""
-        values, classes = self._coefficients[1][0], labels.later_classes(self.schema)
-        return pd.Series(values, classes, name="intercept", copy=True) if classes else values.item()
+        """A number; for multinomial and ordinal a Series. Cox's centres the risk at the mean row.
+
+        Ordinal's are the log odds of being above each class: minus the thresholds of R's `polr`.
+        """
+        return labels.named_intercepts(self.schema, self._coefficients[1][0])
 
     @property
     def classes(self) -> tuple[Any, ...] | None:
@@ -190,19 +193,22 @@ class Predictor(Result):
         """Whether it has its training rows, and so can give training metrics and plots."""
         return self._training is not None and self._training.holds_rows
 
-    def predict(self, X: Any, *, offset: Any = None) -> Floats:
+    def predict(self, X: Any, *, offset: Any = None, exposure: Any = None) -> Floats:
         """Predict the means of new rows.
 
         Args:
             X: The rows. A frame's columns are matched by name.
-            offset: Their offset, if the model was fitted with one.
+            offset, exposure: Theirs, if the model was fitted with one.
 
         Returns:
             A mean for each row. For binomial it is the probability of the event, for multinomial
-            rows x classes probabilities, and for cox the risk relative to the mean training row.
+            and ordinal rows x classes probabilities, and for cox the risk relative to the mean
+            training row.
         """
         mixture = self.mixture
-        return mixture.means(*mixture.schema.encode(X, offset, mixture.columns))
+        return mixture.means(
+            *mixture.schema.encode(X, with_exposure(offset, exposure), mixture.columns)
+        )
 
     def predict_survival(
         self, X: Any, times: Any, *, strata: Any = None, offset: Any = None
@@ -284,6 +290,7 @@ class Predictor(Result):
         *,
         weights: Any = None,
         offset: Any = None,
+        exposure: Any = None,
         strata: Any = None,
         horizon: float | None = None,
     ) -> pd.Series:
@@ -291,12 +298,14 @@ class Predictor(Result):
 
         Args:
             X: Held-out rows. By default the training rows are used, which flatter the model.
-            y, weights, offset, strata: Of those rows. y may be left out if it is a column of X.
+            y, weights, offset, exposure, strata: Of those rows. y may be left out if it is a column
+                of X. For trials it has two columns: the events, and the others.
             horizon: For cox, a time at which to add the Brier score.
 
         Returns:
             The metrics, in a Series that is named "held-out" or "training".
         """
+        offset = with_exposure(offset, exposure)
         rows = self._rows(X, y, weights=weights, offset=offset, strata=strata)
         return pd.Series(self.measure(rows, horizon), name="training" if X is None else "held-out")
 

@@ -83,4 +83,6 @@ def slope_table(
         slopes = slopes * rows.std(axis=0)[:, None]
     if classes := later_classes(schema):
         names = [f"{name}: {label}" for name in names for label in classes]
+    else:
+        slopes = slopes[..., 0]
     return pd.DataFrame(slopes.reshape(len(index), -1), index, names), rows is not None

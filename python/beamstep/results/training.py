@@ -126,6 +126,7 @@ class Training(Frozen):
         rows = {"x": self.x, **self.observed.vectors()} if self.summary is None else {}
         data = _core.Data(
             family=schema.family,
+            power=schema.power,
             **rows,
             summary=self.summary,
             **schema.weighting.core(),

@@ -54,7 +54,7 @@ def validate(
 
     fold_of_row = np.repeat(np.arange(len(dealt)), [len(fold.held_out) for fold in dealt])
     repeat_of_row = np.array([fold.repeat for fold in dealt])[fold_of_row]
-    unit_of_row = units.of_given_row[np.hstack([f.design.kept_rows[f.held_out] for f in dealt])]
+    unit_of_row = np.hstack([units.held_out_by(fold) for fold in dealt])
     about = design.schema, predictor.mixture.theta, horizon
     held_out = HeldOut(
         *about,

@@ -36,7 +36,7 @@ class Units:
     """The parts of the data that are independent of each other."""
 
     name: str
-    of_given_row: Integers  # by position in the user's data
+    of_key: Integers  # by `_keys`
     sizes: Floats  # by unit: the individuals that it stands for
 
     @classmethod
@@ -51,9 +51,12 @@ class Units:
             name, numbers = "folds", design.align(labels, "folds")
         distinct, numbers = np.unique(numbers, return_inverse=True)
         is_table = name == "rows" and design.n_observations > design.n_rows
-        of_given_row = np.zeros(design.n_given, np.intp)
-        of_given_row[design.kept_rows] = numbers
-        return cls(name, of_given_row, design.row_weights if is_table else np.ones(len(distinct)))
+        of_key = np.zeros(2 * design.n_given, np.intp)
+        of_key[_keys(design)] = numbers
+        return cls(name, of_key, design.row_weights if is_table else np.ones(len(distinct)))
+
+    def held_out_by(self, fold: Fold) -> Integers:
+        return self.of_key[_keys(fold.design)[fold.held_out]]
 
     @property
     def count(self) -> int:
@@ -63,6 +66,11 @@ class Units:
         """Where pairs are ranked, a fold needs two units."""
         ranks = family.is_survival or family.response == "binary"
         return max(2, min(_FOLDS, self.count // 2 if ranks else self.count))
+
+
+def _keys(design: Design) -> Integers:
+    """By position in the user's data, where a row of trials is two: its events, and the others."""
+    return np.asarray(2 * design.kept_rows + (design.y == 1))
 
 
 def deal(

@@ -6,6 +6,7 @@ namespace beamstep::detail {
 
 void Design::assign(const Sample& sample, Span<int> columns, Index widest, const Monitor& monitor) {
   const Problem& problem = sample.problem();
+  problem_ = &problem;
   likelihood_ = problem.family().likelihood(sample);
   const Index rows = likelihood_->rows();
   // Each thread has four tangents and three systems of equations.
@@ -71,6 +72,12 @@ std::vector<double> Design::starting_coefficients(int columns) const {
 
 std::vector<double> Design::completed(Span<int> columns, std::vector<double> coefficients) const {
   if (likelihood_->has_intercept()) return coefficients;
+  if (const Thresholds* thresholds = likelihood_->thresholds()) {
+    std::vector<double> result = thresholds->values(evaluate(columns, coefficients));
+    for (double& value : result) value = -value;
+    for (const double slope : coefficients) result.insert(result.end(), thresholds->count(), slope);
+    return result;
+  }
   double total = 0;
   for (int a = 0; a < columns.size(); ++a) {
     total += coefficients[a] * (totals_.empty() ? dot(column(columns[a]), likelihood_->weights(),
@@ -79,6 +86,31 @@ std::vector<double> Design::completed(Span<int> columns, std::vector<double> coe
   }
   coefficients.insert(coefficients.begin(), -total / likelihood_->total_weight());
   return coefficients;
+}
+
+std::vector<double> Design::stripped(const std::vector<double>& values) const {
+  if (likelihood_->has_intercept()) return values;
+  const std::size_t width = likelihood_->reported_predictors();
+  std::vector<double> result;
+  for (std::size_t at = width; at < values.size(); at += width) result.push_back(values[at]);
+  return result;
+}
+
+Coefficients Design::original_units(std::vector<int> all, Span<int> columns,
+                                    std::vector<double> coefficients) const {
+  return problem_->original_units(std::move(all), columns,
+                                  completed(columns, std::move(coefficients)).data(),
+                                  likelihood_->reported_predictors());
+}
+
+Evaluation Design::evaluate(Span<int> columns, const std::vector<double>& coefficients) const {
+  std::vector<const double*> design;
+  pointers(columns, design);
+  Matrix linear(likelihood_->rows(), 1);
+  combine(nullptr, design, coefficients.data(), likelihood_->length(), linear.column());
+  Evaluation evaluation;
+  likelihood_->evaluate(linear, evaluation);
+  return evaluation;
 }
 
 }  // namespace beamstep::detail

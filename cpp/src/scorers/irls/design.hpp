@@ -27,10 +27,18 @@ class Design {
   /// The start of a fit of that many columns.
   std::vector<double> starting_coefficients(int columns) const;
   /// Newton's coefficients, with an intercept in any case. A likelihood that has none gets the one
-  /// that centres its linear predictor.
+  /// that centres its linear predictor. One with Thresholds gets a linear predictor for each.
   std::vector<double> completed(Span<int> columns, std::vector<double> coefficients) const;
+  /// The inverse of completed().
+  std::vector<double> stripped(const std::vector<double>& values) const;
+  /// completed(), in the units of x, laid out over `all` columns.
+  Coefficients original_units(std::vector<int> all, Span<int> columns,
+                              std::vector<double> coefficients) const;
+  /// For a likelihood with one linear predictor.
+  Evaluation evaluate(Span<int> columns, const std::vector<double>& coefficients) const;
 
  private:
+  const Problem* problem_ = nullptr;
   std::unique_ptr<Likelihood> likelihood_;
   Matrix values_;
   std::vector<int> positions_;

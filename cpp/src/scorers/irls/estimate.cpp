@@ -1,6 +1,8 @@
 #include "scorers/estimate.hpp"
 
+#include <Eigen/Core>
 #include <optional>
+#include <utility>
 
 #include "linear/triangle.hpp"
 #include "resampling/random.hpp"
@@ -27,6 +29,47 @@ void map_covariance(const Basis& basis, Matrix& covariance, const Monitor& monit
       for (Index i = 0; i < size; ++i) mapped(j, i) = values[i];
     }
     covariance = std::move(mapped);
+  }
+}
+
+// From the slopes' covariance V and drift to those of Design::completed(). The intercepts follow
+// the slopes by a matrix J, so they have the covariance J V with them, and J V J' more of their
+// own.
+void add_thresholds(const Design& design, const std::vector<double>& slopes,
+                    const Matrix& covariance, Estimate& estimate, const Monitor& monitor) {
+  const Thresholds& thresholds = *design.likelihood().thresholds();
+  const Index count = thresholds.count();
+  const Index columns = count_of(slopes);
+  const Index size = count * (columns + 1);
+  monitor.require_memory(3.0 * sizeof(double) * static_cast<double>(size * size),
+                         "use fewer columns or classes");
+  const Evaluation at = design.evaluate(estimate.columns, slopes);
+  Eigen::MatrixXd follow(count, columns);
+  for (Index j = 0; j < columns; ++j) {
+    const std::vector<double> shifts = thresholds.shifts(at, design.column(estimate.columns[j]));
+    for (Index k = 0; k < count; ++k) follow(k, j) = -shifts[k];
+  }
+  const Eigen::Map<const Eigen::MatrixXd, 0, Eigen::OuterStride<>> known(
+      covariance.column(), columns, columns, Eigen::OuterStride<>(covariance.stride()));
+  const Eigen::MatrixXd across = follow.lazyProduct(known);
+  const Matrix own = thresholds.covariance(at);
+  Matrix& out = estimate.covariance;
+  out.assign_zero(size, size);
+  for (Index j = 0; j < size; ++j) {
+    for (Index i = 0; i <= j; ++i) {
+      if (j < count) {
+        out(i, j) = own(i, j) + across.row(i).dot(follow.row(j));
+      } else {
+        out(i, j) = i < count ? across(i, j / count - 1) : known(i / count - 1, j / count - 1);
+      }
+      out(j, i) = out(i, j);
+    }
+  }
+  if (estimate.drift.empty()) return;
+  const std::vector<double> drift = std::exchange(estimate.drift, std::vector<double>(count));
+  for (Index j = 0; j < columns; ++j) {
+    for (Index k = 0; k < count; ++k) estimate.drift[k] += follow(k, j) * drift[j];
+    estimate.drift.insert(estimate.drift.end(), count, drift[j]);
   }
 }
 
@@ -67,10 +110,9 @@ Estimate estimate_by_newton(const Sample& sample, Span<int> columns, const Monit
   std::vector<double> coefficients = design.starting_coefficients(count_of(estimate.columns));
 
   // The columns serve as they are unless they prove to be nearly dependent, or the start poor.
-  const Index unknowns = Index{count_of(estimate.columns) + 1} * likelihood.predictors();
+  const Index unknowns = Index{count_of(estimate.columns) + 1} * likelihood.reported_predictors();
   if (const auto pilot = pilot_fit(sample, estimate.columns, unknowns, monitor)) {
-    std::copy(pilot->values.end() - count_of(coefficients), pilot->values.end(),
-              coefficients.begin());
+    coefficients = design.stripped(pilot->values);
   }
   const auto polish = [&](Columns on, double least_pivot_ratio) {
     std::optional<Newton::Polished> found = newton.polish(on, coefficients, 1, least_pivot_ratio);
@@ -109,30 +151,31 @@ Estimate estimate_by_newton(const Sample& sample, Span<int> columns, const Monit
     if (!estimate.drift.empty()) estimate.drift = basis->to_columns(estimate.drift);
     map_covariance(*basis, covariance, monitor);
   }
-  estimate.values = design.completed(estimate.columns, std::move(coefficients));
+  estimate.values = design.completed(estimate.columns, coefficients);
   estimate.coefficients =
       sample.problem().original_units({columns.begin(), columns.end()}, estimate.columns,
-                                      estimate.values.data(), likelihood.predictors());
-  const int added = count_of(estimate.values) - size;
-  if (!estimate.drift.empty()) estimate.drift.insert(estimate.drift.begin(), added, 0.0);
-  estimate.covariance.assign_zero(size + added, size + added);
-  for (int j = 0; j < size; ++j) {
-    std::copy_n(covariance.column(j), size, estimate.covariance.column(j + added) + added);
+                                      estimate.values.data(), likelihood.reported_predictors());
+  if (likelihood.thresholds()) {
+    add_thresholds(design, coefficients, covariance, estimate, monitor);
+  } else {
+    const int added = count_of(estimate.values) - size;
+    if (!estimate.drift.empty()) estimate.drift.insert(estimate.drift.begin(), added, 0.0);
+    estimate.covariance.assign_zero(size + added, size + added);
+    for (int j = 0; j < size; ++j) {
+      std::copy_n(covariance.column(j), size, estimate.covariance.column(j + added) + added);
+    }
   }
   estimate.dimensions = likelihood.dimensions();
-  estimate.deviance = 2 * polished->solution.loss;
-  estimate.minus_two_log_likelihood = likelihood.minus_two_log_likelihood(estimate.deviance);
+  estimate.deviance = 2 * polished->solution.loss * likelihood.deviance_unit();
+  estimate.minus_two_log_likelihood =
+      likelihood.minus_two_log_likelihood(2 * polished->solution.loss);
   estimate.dispersion = polished->solution.dispersion;
   estimate.perfect = polished->solution.outcome == Outcome::separated;
   if (estimate.perfect || !estimate.drift.empty()) {
     std::vector<double> shrunk;
     PenalisedFit().shrink(design, estimate.columns, shrunk, monitor);
     estimate.coefficients.shrunk =
-        sample.problem()
-            .original_units(estimate.coefficients.columns, estimate.columns,
-                            design.completed(estimate.columns, shrunk).data(),
-                            likelihood.predictors())
-            .values;
+        design.original_units(estimate.coefficients.columns, estimate.columns, shrunk).values;
   }
   return estimate;
 }

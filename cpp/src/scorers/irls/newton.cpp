@@ -168,9 +168,10 @@ bool Newton::has_converged(const Point& at, const Equations& equations,
   const double doubt =
       likelihood_->bound() ? std::min(1.0, largest_change + equations.staleness) : 1;
   const double rounding = rounding_of(*likelihood_, at.evaluation.loss);
+  const double worth = likelihood_->dispersion_at(at.evaluation.loss - equations.decrement / 2);
   return equations.decrement <= rounding ||
          equations.decrement * doubt <=
-             std::max(rounding, std::min(loss_tolerance, 100 * rounding));
+             worth * std::max(rounding, std::min(loss_tolerance, 100 * rounding));
 }
 
 double Newton::first_gain_bound(Columns design, const Point& at, const Equations& equations) {
@@ -357,8 +358,8 @@ std::optional<Newton::Polished> Newton::polish(Columns design, std::vector<doubl
   } else {
     for (std::size_t j = 0; j < coefficients.size(); ++j) coefficients[j] += equations.step[j];
   }
-  if (const DispersionProfile* profile = likelihood_->profile()) {
-    profile->use_expected_curvature(evaluation);
+  if (likelihood_->use_expected_curvature(evaluation, count_of(coefficients))) {
+    result.solution.dispersion = evaluation.dispersion.value;
     linearise(design, evaluation, equations);
   }
   return result;

@@ -147,6 +147,7 @@ void IrlsScorer::screen(const Parent& parent, const Request& request, Span<int> 
     const double loss = safe_bound(likelihood, parent.point.evaluation.loss, gain);
     child.score = likelihood.minus_two_log_likelihood(2 * loss) + request.penalty(child.rank);
   };
+  const double dispersion = likelihood.dispersion_at(parent.point.evaluation.loss);
   int position = 0;
   for (const int term : terms) {
     Child& child = *children++;
@@ -164,12 +165,13 @@ void IrlsScorer::screen(const Parent& parent, const Request& request, Span<int> 
     const int own = position++;
     child = unfitted(parent, term, 1, screen.decrement(own), screen.is_sound(own), request.penalty);
     if (!bounds || !screen.is_sound(own) || child.verdict != Verdict::bounded) continue;
-    const double rough = screen.rough_gain(likelihood, own);
+    const double rough = screen.rough_gain(likelihood, parent.metric, own);
     raise_bound(child, rough);
     // Where not even the promised gain rules the child out, its siblings' fits may do so first.
     const double promised = screen.decrement(own) / 2;
     if (child.score > request.ceiling ||
-        (rough < infinity && child.score + 2 * (rough - promised) <= request.ceiling)) {
+        (rough < infinity &&
+         child.score + 2 * (rough - promised) / dispersion <= request.ceiling)) {
       continue;
     }
     raise_bound(child, std::min(rough, screen.close_gain(likelihood, parent.metric, own,
@@ -270,12 +272,11 @@ void IrlsScorer::fit_child(int worker, const Request& request, Span<int> columns
   if (added > 0 && extension.equations.is_sound() && penalty < infinity) {
     workspace.coefficients = parent.fitted->coefficients;
     workspace.coefficients.resize(extension.equations.step.size());
-    const double base = likelihood.minus_two_log_likelihood(0) + penalty;
     Solution solution = workspace.newton.minimise(
         extension.design, parent.point, extension.equations, workspace.coefficients,
-        screening_ ? (request.ceiling - base) / 2 : infinity);
+        screening_ ? likelihood.deviance_at(request.ceiling - penalty) / 2 : infinity);
     if (solution.outcome == Outcome::exceeds) {
-      child.score = 2 * solution.loss + base;
+      child.score = likelihood.minus_two_log_likelihood(2 * solution.loss) + penalty;
       child.rank = 1 + count_of(parent.fitted->columns) + added;
       child.verdict = Verdict::bounded;
       return;
@@ -384,20 +385,18 @@ void IrlsScorer::sort_by_promise(int worker, std::vector<int>& terms) {
 }
 
 double IrlsScorer::describe(const Node& node, Model& model) const {
-  model.deviance = node.deviance;
+  model.deviance = node.deviance * design_.likelihood().deviance_unit();
   return design_.likelihood().minus_two_log_likelihood(node.deviance);
 }
 
 Coefficients IrlsScorer::coefficients(const Tree& tree, int node) {
   std::vector<int> all = problem_.terms().model_columns(tree.terms_of(node));
-  const int predictors = design_.likelihood().predictors();
   const Fitted& fitted = kept_[node];
   if (tree.nodes[node].unbounded) {
     // The search stopped at the first proof of separation, and has no shrunk fit.
     return estimate_by_newton(*sample_, all, monitor_).coefficients;
   }
-  const std::vector<double> values = design_.completed(fitted.columns, fitted.coefficients);
-  return problem_.original_units(std::move(all), fitted.columns, values.data(), predictors);
+  return design_.original_units(std::move(all), fitted.columns, fitted.coefficients);
 }
 
 }  // namespace beamstep::detail

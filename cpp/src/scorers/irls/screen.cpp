@@ -82,8 +82,9 @@ void Screen::solve(const Likelihood& likelihood, const Metric& metric, Columns c
   }
 }
 
-double Screen::rough_gain(const Likelihood& likelihood, int child) const {
-  return duality_gap(decrement_(child), likelihood.bound()->fall_within(largest_change_(child)));
+double Screen::rough_gain(const Likelihood& likelihood, const Metric& metric, int child) const {
+  return duality_gap(decrement_(child),
+                     likelihood.bound()->fall_within(*metric.evaluation, largest_change_(child)));
 }
 
 double Screen::close_gain(const Likelihood& likelihood, const Metric& metric, int child,

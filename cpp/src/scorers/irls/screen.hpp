@@ -41,7 +41,7 @@ class Screen {
   /// Twice the gain that the step promises.
   double decrement(int child) const { return decrement_(child); }
   /// A bound on the gain that needs no pass over the rows.
-  double rough_gain(const Likelihood& likelihood, int child) const;
+  double rough_gain(const Likelihood& likelihood, const Metric& metric, int child) const;
   /// The family's own bound, from the step's change on every row.
   double close_gain(const Likelihood& likelihood, const Metric& metric, int child,
                     const double* column);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <unordered_map>
+#include <utility>
 
 #include "linear/triangle.hpp"
 
@@ -48,14 +49,28 @@ Sandwich::Sandwich(const Sample& sample, const Estimate& estimate, const Monitor
   const bool has_intercept = likelihood_->has_intercept();
   if (has_intercept) columns_.insert(columns_.begin(), sample.problem().intercept_column());
   pack(columns_, packed_);
-  const double* values = estimate.values.data() + (has_intercept ? 0 : predictors_);
+  const int width = likelihood_->reported_predictors();
+  const double* values = estimate.values.data() + (has_intercept ? 0 : width);
   Matrix linear(rows_, predictors_);
   for (int k = 0; k < predictors_ && !columns_.empty(); ++k) {
-    combine(packed_.pointers(), values + k, predictors_, length_, linear.column(k), monitor);
+    combine(packed_.pointers(), values + k, width, length_, linear.column(k), monitor);
   }
   evaluation_.dispersion = {estimate.dispersion, true};
   likelihood_->evaluate(linear, evaluation_);
-  if (const auto* profile = likelihood_->profile()) profile->use_expected_curvature(evaluation_);
+  if (likelihood_->use_expected_curvature(evaluation_, count_of(columns_)) &&
+      sample.problem().family().estimates_scale) {
+    // Effects are measured against the dispersion that scores imply, and not Pearson's.
+    constexpr double step = 1e-4;
+    const double deviance = 2 * std::max(evaluation_.loss, rounding_of(*likelihood_, 0));
+    const double slope = (likelihood_->minus_two_log_likelihood(deviance * (1 + step)) -
+                          likelihood_->minus_two_log_likelihood(deviance)) /
+                         (deviance * step);
+    const double factor = slope * evaluation_.dispersion.value / likelihood_->deviance_unit();
+    for (Index i = 0; i < rows_; ++i) {
+      evaluation_.residual(i) *= factor;
+      evaluation_.curvature(i) *= factor;
+    }
+  }
 
   const Span<int> labels = sample.problem().clusters();
   if (labels.empty()) return;
@@ -76,8 +91,8 @@ void Sandwich::pack(Span<int> columns, Matrix& out) const {
   }
 }
 
-// An individual with residual r and curvature h has E r^2 = h, and var r^2 = h + 2 h^2 if it is a
-// count. Two sums are tested: Pearson's, and the plain one of Dean and Lawless (1989), which tiny
+// An individual with residual r and curvature h has E r^2 = h, and var r^2 = kurtosis h + 2 h^2.
+// Two sums are tested: Pearson's, and the plain one of Dean and Lawless (1989), which tiny
 // means do not swamp.
 double Sandwich::overdispersion() const {
   constexpr double clear_deviate = 3.5;  // about one data set in 500 passes this by chance
@@ -98,9 +113,9 @@ double Sandwich::overdispersion() const {
     const double square = evaluation_.residual(i) * evaluation_.residual(i) / total;
     const double h = total / count;
     pearson = {pearson.observed + square, pearson.expected + count,
-               pearson.variance + count * (2 + 1 / h)};
+               pearson.variance + count * (2 + likelihood_->kurtosis() / h)};
     plain = {plain.observed + square * h, plain.expected + total,
-             plain.variance + total * (1 + 2 * h)};
+             plain.variance + total * (likelihood_->kurtosis() + 2 * h)};
   }
   const auto is_clear = [&](const Sum& sum) {
     const double observed = sum.observed * sample_.observations() / spare;
@@ -190,6 +205,26 @@ void Sandwich::sum_by_slot(const double* by_row, double* by_slot) const {
   for (Index i = 0; i < rows_; ++i) by_slot[cluster_of_.empty() ? i : cluster_of_[i]] += by_row[i];
 }
 
+// A unit moves the thresholds by its own scores, and they follow its pull on the slopes.
+Matrix Sandwich::influence_on_intercepts(Columns on_slopes) const {
+  const Thresholds& thresholds = *likelihood_->thresholds();
+  const Matrix covariance = thresholds.covariance(evaluation_);
+  Matrix by_row(rows_, 1);
+  Matrix result(slots_, thresholds.count());
+  for (int k = 0; k < thresholds.count(); ++k) {
+    thresholds.write_scores(evaluation_, covariance.column(k), by_row.column());
+    sum_by_slot(by_row.column(), result.column(k));
+    for (Index g = 0; g < slots_; ++g) result(g, k) /= -std::sqrt(units_in(g));
+  }
+  for (int j = 0; j < on_slopes.size(); ++j) {
+    const std::vector<double> shifts = thresholds.shifts(evaluation_, packed_.column(j));
+    for (int k = 0; k < thresholds.count(); ++k) {
+      for (Index g = 0; g < slots_; ++g) result(g, k) -= shifts[k] * on_slopes[j][g];
+    }
+  }
+  return result;
+}
+
 Matrix Sandwich::covariance() {
   span_model();
   const int count = count_of(columns_) * predictors_;
@@ -201,10 +236,17 @@ Matrix Sandwich::covariance() {
     sum_by_slot(by_row.column(), influence.column(j));
     for (Index g = 0; g < slots_; ++g) influence(g, j) /= std::sqrt(units_in(g));
   }
-  const int absent = likelihood_->has_intercept() ? 0 : predictors_;
-  Matrix result(absent + count, absent + count);
-  if (count == 0) return result;
-  const std::vector<const double*> pointers = influence.pointers();
+  std::vector<const double*> pointers = influence.pointers();
+  Matrix of_intercepts;
+  if (likelihood_->thresholds()) {
+    of_intercepts = influence_on_intercepts(pointers);
+    const std::vector<const double*> slopes = std::exchange(pointers, of_intercepts.pointers());
+    for (const double* slope : slopes)
+      pointers.insert(pointers.end(), of_intercepts.columns(), slope);
+  }
+  const int absent = likelihood_->has_intercept() || likelihood_->thresholds() ? 0 : predictors_;
+  Matrix result(absent + count_of(pointers), absent + count_of(pointers));
+  if (pointers.empty()) return result;
   add_products(pointers, pointers, padded(slots_), nullptr,
                {&result(absent, absent), result.stride(), true}, monitor_);
   for (Index j = 0; j < result.columns(); ++j) {

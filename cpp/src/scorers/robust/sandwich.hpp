@@ -46,6 +46,7 @@ class Sandwich {
   void orthonormalise(Directions& own, const Directions* earlier) const;
   void span_model();
   void dual_direction(int coefficient, const Matrix& of, double* out) const;
+  Matrix influence_on_intercepts(Columns on_slopes) const;
   /// A slot is a cluster, or else a row, whose individuals share its score equally.
   void sum_by_slot(const double* by_row, double* by_slot) const;
   double units_in(Index slot) const {

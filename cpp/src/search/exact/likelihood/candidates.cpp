@@ -119,7 +119,7 @@ bool LikelihoodRelaxation::offer_all(Node& node) {
       return safe_bound(likelihood(), loss, gain) > ceiling();
     };
     if (screen_.is_sound(j) && rules_out(screen_.decrement(j) / 2)) {
-      if (rules_out(screen_.rough_gain(likelihood(), j))) continue;
+      if (rules_out(screen_.rough_gain(likelihood(), metric_, j))) continue;
       work_ += cost_of_proving(node.rank + 1);
       if (rules_out(screen_.close_gain(likelihood(), metric_, j, candidates_[j]))) continue;
     }

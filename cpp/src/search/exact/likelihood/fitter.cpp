@@ -140,9 +140,7 @@ Coefficients LikelihoodFitter::coefficients(Span<int> held, const Iterate& optim
   std::vector<int> all = space_.terms().model_columns(held);
   // The search stopped at the first proof of separation, and has no shrunk fit.
   if (unbounded) return estimate_by_newton(sample_, all, monitor).coefficients;
-  const std::vector<double> values = design_.completed(optimum.columns, optimum.coefficients);
-  return sample_.problem().original_units(std::move(all), optimum.columns, values.data(),
-                                          likelihood().predictors());
+  return design_.original_units(std::move(all), optimum.columns, optimum.coefficients);
 }
 
 Coefficients LikelihoodFitter::coefficients(Span<int> held, const Monitor& monitor) const {

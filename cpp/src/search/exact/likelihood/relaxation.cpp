@@ -18,7 +18,7 @@ LikelihoodRelaxation::LikelihoodRelaxation(const Fitter& fitter, Incumbents& inc
                                            const Monitor& monitor)
     : Relaxation(fitter.space(), incumbents, monitor,
                  [&likelihood = fitter.likelihood()](double value) {
-                   return (value - likelihood.minus_two_log_likelihood(0)) / 2 + loss_rounding;
+                   return likelihood.deviance_at(value) / 2 + loss_rounding;
                  }),
       fitter_(fitter),
       terms_(fitter.space().terms()) {}
@@ -49,7 +49,8 @@ void LikelihoodRelaxation::offer_model(const std::vector<int>& terms) {
   const Solution solution = minimise(*iterate, ceiling);
   if (solution.outcome == Outcome::failed || solution.loss > ceiling) return;
 
-  Fit fit{rank, 2 * solution.loss, likelihood().minus_two_log_likelihood(2 * solution.loss)};
+  Fit fit{rank, 2 * solution.loss * likelihood().deviance_unit(),
+          likelihood().minus_two_log_likelihood(2 * solution.loss)};
   fit.perfect = last_was_perfect_ = solution.outcome == Outcome::separated;
   fit.unbounded = fit.perfect || solution.drifts;
   if (fit.perfect) {
