@@ -103,12 +103,7 @@ plugins:
             filters:
               - "!^_"
               # Members of results that serve the package's other modules.
-<<<<<<< HEAD
-              - "!^(from_core|of|mixture|sections|details|judged|observed_and_predicted|notes|advice)$"
-              - "!^(terms|term_names|describe|holdings|fitted|chosen|without_rows|overview|featuring|sizes)$"
-=======
               - "!^(from_core|of|mixture|sections|details|judged|observed_and_predicted|notes|advice|why_it_stopped|describe_draws)$"
-              - "!^(terms|term_names|describe|holdings|fitted|without_rows|overview|featuring|sizes)$"
->>>>>>> 34f5a2e (Document select, and the layers of the core)
+              - "!^(terms|term_names|describe|holdings|fitted|chosen|without_rows|overview|featuring|sizes)$"
               - "!^(losses|choose|pool|residuals|column_inclusion|selected_columns|coefficient_trace)$"
             docstring_section_style: list
