@@ -1,9 +1,8 @@
 """Real and noise terms in select's best model, with 30% of some columns missing at random.
 
-python -m benchmarks.missing_values [DATA_SETS] > benchmarks/missing_values.md
+python -m benchmarks.missing_values > benchmarks/missing_values.md
 """
 
-import sys
 import warnings
 
 import numpy as np
@@ -12,13 +11,13 @@ from scipy.special import expit
 import beamstep as bs
 
 COLUMNS, REAL, GAPPY = 12, (0, 3, 6, 9), (0, 1, 3, 4, 7, 10)
-# (rows, the size of each real coefficient)
-FAMILIES = {"gaussian": (200, 0.35), "binomial": (400, 0.55), "cox": (250, 0.35)}
+# (rows, the size of each real coefficient, data sets)
+FAMILIES = {"gaussian": (200, 0.35, 200), "binomial": (400, 0.55, 50), "cox": (250, 0.35, 50)}
 
 
 def simulate(family, random):
     """Whether a cell is missing depends on the response and on a complete column."""
-    rows, size = FAMILIES[family]
+    rows, size, _ = FAMILIES[family]
     lags = abs(np.subtract.outer(np.arange(COLUMNS), np.arange(COLUMNS)))
     X = random.multivariate_normal(np.zeros(COLUMNS), 0.4**lags, rows, method="cholesky")
     linear = size * X[:, REAL].sum(axis=1)
@@ -45,18 +44,18 @@ def count_terms(X, y, family, missing):
     return len(chosen & set(REAL)), len(chosen - set(REAL))
 
 
-def main(count):
+def main():
     print(f"""# Missing values
 
-Terms in the best model of `select`: the mean of {count} data sets, ± its standard error. There are
+Terms in the best model of `select`: the mean over data sets, ± its standard error. There are
 {COLUMNS} columns, with neighbours correlated at 0.4, and {len(REAL)} are real.
 Two real and four noise columns each lack 30% of their values, more often where the response (for
 Cox, the risk of an early time) and a complete column are high.
-Made by `python -m benchmarks.missing_values {count}`.
+Made by `python -m benchmarks.missing_values`.
 
-| Family | Rows | Data | Real terms | Noise terms |
-|---|---|---|---|---|""")
-    for number, (family, (rows, _)) in enumerate(FAMILIES.items()):
+| Family | Rows | Data sets | Data | Real terms | Noise terms |
+|---|---|---|---|---|---|""")
+    for number, (family, (rows, _, count)) in enumerate(FAMILIES.items()):
         found = {"complete": [], "drop": [], "indicate": [], "impute": []}
         for seed in range(count):
             X, gappy, y = simulate(family, np.random.default_rng([2, number, seed]))
@@ -68,9 +67,9 @@ Made by `python -m benchmarks.missing_values {count}`.
             cells = " | ".join(
                 f"{mean:.2f} ± {error:.2f}" for mean, error in zip(means, errors, strict=True)
             )
-            print(f"| {family} | {rows} | {name} | {cells} |", flush=True)
+            print(f"| {family} | {rows} | {count} | {name} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", bs.BeamstepWarning)
-    main(int(sys.argv[1]) if sys.argv[1:] else 200)
+    main()

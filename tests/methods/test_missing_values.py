@@ -34,6 +34,9 @@ def responses(y):
         "poisson": np.exp(y / 4).round(),
         "negative_binomial": np.exp(y / 2).round(),
         "multinomial": pd.qcut(y, 3, labels=False),
+        "ordinal": pd.qcut(y, 3, labels=False),
+        "gamma": np.exp(y / 4),
+        "tweedie": np.maximum(y, 0),
         "cox": (np.exp(-y / 2), np.arange(len(y)) % 4 > 0),
     }
 

@@ -75,7 +75,7 @@ def test_an_effect_is_the_contrast_of_two_predictions(rows):
     assert_allclose(model.effect("b").iloc[-1], distance * coefficients.loc["b"])
 
 
-@pytest.mark.parametrize("family", ["gaussian", "multinomial"])
+@pytest.mark.parametrize("family", ["gaussian", "multinomial", "ordinal"])
 def test_plots_draw_the_table(rows, family, tmp_path):
     y = pd.qcut(rows.pop("y"), 3, labels=False)
     rows.loc[:30, "b"] = np.nan

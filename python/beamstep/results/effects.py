@@ -60,8 +60,9 @@ def effect_along(
         contrasts = encoded[:-1] - encoded[-1]
 
     places, count = 1 + fit["columns"].searchsorted(columns), fit["coefficients"].shape[1]
+    classes = labels.later_classes(schema)
     parts = []
-    for predictor in range(count):
+    for predictor in range(len(classes) or 1):
         own = places * count + predictor
         effect = contrasts @ fit["coefficients"].ravel()[own]
         variance = np.sum(contrasts @ fit["covariance"][np.ix_(own, own)] * contrasts, axis=1)
@@ -69,7 +70,6 @@ def effect_along(
         margin[contrasts[:, np.isin(own, fit["unbounded"])].any(axis=1)] = np.inf
         band = {"effect": effect, "lower": effect - margin, "upper": effect + margin}
         parts.append(pd.DataFrame(band, pd.Index(values, name=name)))
-    classes = labels.later_classes(schema)
     return pd.concat(parts, keys=classes, names=["class"]) if classes else parts[0]
 
 

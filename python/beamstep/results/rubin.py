@@ -54,5 +54,7 @@ def variance_ratio(fit: "_core.Fit", positions: Any) -> float:
         return 1.0
     block, errors = np.ix_(own, own), np.sqrt(within.diagonal()[own])
     scales = np.outer(errors, errors)
-    ratios = np.linalg.lstsq(within[block] / scales, fit["between"][block] / scales, rcond=1e-10)[0]
-    return 1 + max(float(np.trace(ratios)), 0) / len(own)
+    # An ordinal model repeats each slope for every threshold, so k is the rank.
+    between = fit["between"][block] / scales
+    ratios, _, rank, _ = np.linalg.lstsq(within[block] / scales, between, rcond=1e-10)
+    return 1 + max(float(np.trace(ratios)), 0) / int(rank)
