@@ -174,8 +174,11 @@ def use(shape, family, method, folder=None):
     for name in missing_values(values):
         is_aliased = shape in ("constant columns", "equal columns")
         is_concordance = family == "cox" and "errors[standard_error]" in name
+        # An unbounded coefficient has no interval that allows for the selection.
+        is_unbounded = family != "gaussian" and shape in ("one event", "perfect fit")
         assert (
             UNDEFINED.search(name)
+            or (is_unbounded and re.search("lower|upper", name))
             or is_concordance
             or (is_aliased and UNDEFINED_IF_ALIASED.search(name))
         ), f"{name} is NaN"
