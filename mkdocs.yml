@@ -42,6 +42,7 @@ nav:
       - docs/intervals.md
       - docs/validation.md
   - Other ways to run it:
+      - docs/app.md
       - docs/scikit-learn.md
       - docs/command.md
       - docs/embedding.md

@@ -23,6 +23,8 @@ Answer = TypeVar("Answer")
 _QUIET_SECONDS = 1.0
 _MOST_THREADS = 1024
 _inside_task = ContextVar("inside_task", default=False)
+# Told the label and the fraction of all work in this context. It stops the work by raising.
+watcher: ContextVar[Callable[[str, float], None] | None] = ContextVar("watcher", default=None)
 
 
 @dataclass(frozen=True)
@@ -135,6 +137,7 @@ class _Bar:
     def __init__(self, label: str, progress: bool | None) -> None:
         self._label = label
         self._progress = progress
+        self._watcher = watcher.get()
         self._shown_from = time.monotonic() + (0 if progress else _QUIET_SECONDS)
         self._bar: Any = None
         if progress:
@@ -145,6 +148,8 @@ class _Bar:
         return lambda fraction: self.show((done + fraction) / parts)
 
     def show(self, fraction: float) -> None:
+        if self._watcher:
+            return self._watcher(self._label, fraction)
         if time.monotonic() < self._shown_from:
             return
         if not (_is_interactive() if self._progress is None else self._progress):

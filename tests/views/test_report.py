@@ -78,6 +78,43 @@ def test_a_report_shows_validated_figures_or_says_why_not(report, unrendered):
     assert "no validated figures. This model was picked" in report(result.forest.model(1)).text
 
 
+def test_a_report_opens_with_the_answer_and_ends_with_the_search(report, unrendered):
+    X, y = bs.datasets.load_diabetes()
+    X.iloc[:3, 0], y = np.nan, y > 200
+    result = bs.select(X, y, missing="drop", B=7, random_state=0)
+    page = report(result, validate=result.validate(folds=3, repeats=1))
+    order = [
+        f"the best has {', '.join(result.model(0).variables)}.",
+        f"439 rows (3 more dropped for missing values). {y[3:].sum()} events.",
+        "Term Odds ratio 95% interval p",
+        "apparent validated",
+        "We modelled",
+        "Chen J, Chen Z (2008)",
+        "Steps",
+    ]
+    places = [page.text.index(words) for words in order]
+    assert places == sorted(places)
+    assert "Odds ratios, with 95% intervals" in page.plots
+    for term, expected in result.model(0).ratios().iterrows():
+        at = page.pieces.index(term)
+        shown = [page.pieces[at + 1], *page.pieces[at + 2].split(" to ")]
+        np.testing.assert_allclose(list(map(float, shown)), expected, rtol=0.02)
+
+
+def test_the_methods_paragraph_states_what_was_run(report, unrendered):
+    X, y = simple_problem("gaussian")
+    claims = {"extended BIC", "branch and bound", "Akaike H", "at least 0.6", "cross-validation"}
+
+    def made(result, **options):
+        text = report(result, **options).text.partition("We modelled")[2]
+        return {claim for claim in claims if claim in text.partition("Plausible models")[0]}
+
+    proven = bs.select(X, y, B=3)
+    assert made(proven, validate=False) == {"extended BIC", "branch and bound"}
+    assert made(bs.multipath_aic(X, y, B=3), validate=False) == {"Akaike H", "at least 0.6"}
+    assert made(bs.fit(X, y)) == {"cross-validation"}
+
+
 def test_settings_say_what_none_means(report, unrendered):
     page = report(bs.multipath_aic(*simple_problem("gaussian"), L=None, B=3, random_state=0))
     assert "K default" in page.text

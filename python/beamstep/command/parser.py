@@ -44,9 +44,7 @@ def build_parser() -> argparse.ArgumentParser:
         "stability over resamples.",
         epilog="Example: beamstep select data.csv --target y --report out.html",
     )
-    _add_file(select)
-    _add_columns(select)
-    _add_search(select)
+    add_analysis(select)
     _add_outputs(select)
     select.set_defaults(run=_lazily("selection", "run_select"))
 
@@ -60,8 +58,25 @@ def build_parser() -> argparse.ArgumentParser:
     _add_prediction(predict)
     predict.set_defaults(run=_lazily("prediction", "run_predict"))
 
+    app = commands.add_parser(
+        "app",
+        help="explore a data file in the browser",
+        description="Serve the interactive app to this computer alone, and print its address.",
+    )
+    app.add_argument("file", nargs="?", type=Path, help="a table to open, as for select")
+    app.add_argument("--port", type=_port, default=0, metavar="N", help="default: any free one")
+    app.add_argument("--no-browser", action="store_true", help="only print the address")
+    app.set_defaults(run=lambda given: import_module("beamstep.app").run_app(given))
+
     study.add_parser(commands)
     return parser
+
+
+def add_analysis(parser: argparse.ArgumentParser) -> None:
+    """The options of `select` that decide its result."""
+    _add_file(parser)
+    _add_columns(parser)
+    _add_search(parser)
 
 
 def _lazily(module: str, function: str) -> Callable[[argparse.Namespace], None]:
@@ -109,6 +124,12 @@ def _limit(text: str) -> int | None:
     if text.lower() != "none" and not text.isdecimal():
         raise argparse.ArgumentTypeError(f"{text!r} is neither a whole number nor 'none'")
     return int(text) if text.isdecimal() else None
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 2**16:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
+    return int(text)
 
 
 def _add_file(parser: argparse.ArgumentParser) -> None:

@@ -9,11 +9,14 @@ from beamstep.reading import FileOptions, Roles, read_table
 from beamstep.reading.findings import as_flags
 
 
+def file_options(arguments: Namespace) -> FileOptions:
+    return FileOptions(*(getattr(arguments, option.name) for option in fields(FileOptions)))
+
+
 def read_file(arguments: Namespace, roles: Roles) -> Any:
     """The table, whose index holds the row numbers that a spreadsheet shows."""
-    options = FileOptions(*(getattr(arguments, option.name) for option in fields(FileOptions)))
     source = sys.stdin.buffer if str(arguments.file) == "-" else arguments.file
-    reading = read_table(source, options, roles)
+    reading = read_table(source, file_options(arguments), roles)
     for message in reading.notes:
         note(message)
     if not reading.problems:

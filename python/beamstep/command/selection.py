@@ -2,6 +2,8 @@
 
 import warnings
 from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +30,31 @@ _PASSED_ON = {*Select.arguments(), *DataOptions.__optional_keys__, "n_jobs", "pr
 _OUTPUTS = ("save", "models", "stability", "report")
 
 
+@dataclass(frozen=True)
+class Call:
+    """The library call that a command line stands for."""
+
+    method: Callable[..., MultiPathResult]
+    frame: Any
+    options: dict[str, Any]
+    arguments: Namespace
+
+    @property
+    def target(self) -> Any:
+        given = self.arguments
+        parts = tuple(filter(None, (given.start, given.target, given.event)))
+        return parts if given.event else given.target
+
+    def run(self) -> MultiPathResult:
+        frame, formula = self.frame, self.arguments.formula
+        columns = _given_columns(self.arguments)
+        with in_command_terms(frame.index, columns), warnings.catch_warnings():
+            warnings.simplefilter("ignore", BeamstepWarning)  # the summary has them
+            if formula:
+                return self.method(formula, data=frame, **self.options)
+            return self.method(frame, self.target, **self.options)
+
+
 def run_example(arguments: Namespace) -> None:
     check_outputs({name: getattr(arguments, name) for name in _OUTPUTS}, ())
     print("Progression of diabetes after one year, in 442 patients (Efron et al. 2004).\n")
@@ -39,6 +66,11 @@ def run_select(arguments: Namespace) -> None:
     given = vars(arguments)
     inputs = [arguments.file, *map(Path, arguments.imputations or ())]
     check_outputs({name: given[name] for name in _OUTPUTS}, inputs)
+    _deliver(prepare_call(arguments).run(), arguments)
+
+
+def prepare_call(arguments: Namespace, read: Callable[[Namespace, Roles], Any] = read_file) -> Call:
+    given = vars(arguments)
     options = {name: given[name] for name in _PASSED_ON if given.get(name) is not None}
     options["L"], family = given.get("L", Select.L), _family(arguments)
     if arguments.published and (own := options.keys() & {"max_models", "effort"}):
@@ -53,7 +85,7 @@ def run_select(arguments: Namespace) -> None:
     if arguments.imputations:
         options["imputations"] = _imputations(arguments, roles)
         arguments.missing = arguments.missing or "impute"
-    frame = read_file(arguments, roles)
+    frame = read(arguments, roles)
     if arguments.order:
         frame[arguments.target] = _in_order(frame[arguments.target], arguments.order)
     for role in ("strata", "clusters"):
@@ -61,16 +93,7 @@ def run_select(arguments: Namespace) -> None:
             options[role] = frame[given[role]]
     # Labels of strata and clusters are not candidates, unless they are asked for by name.
     frame = frame.drop(columns=list(set(roles.labels) - roles.asked))
-
-    with in_command_terms(frame.index, _given_columns(arguments)), warnings.catch_warnings():
-        warnings.simplefilter("ignore", BeamstepWarning)  # the summary has them
-        if arguments.formula:
-            result = method(arguments.formula, data=frame, **options)
-        else:
-            target = (arguments.target, arguments.event) if arguments.event else arguments.target
-            target = (arguments.start, *target) if arguments.start else target
-            result = method(frame, target, **options)
-    _deliver(result, arguments)
+    return Call(method, frame, options, arguments)
 
 
 def _imputations(arguments: Namespace, roles: Roles) -> int | list[Any]:
@@ -170,7 +193,7 @@ def _deliver(result: MultiPathResult, arguments: Namespace) -> None:
     try:
         print(result.summary(), flush=True)
     finally:  # a reader that stops early, such as `head`, must not cost the files
-        _write_tables(result, arguments)
+        write_tables(result, arguments)
         validation = _validate_and_report(result, arguments)
     if validation:
         print(f"\n{Printout(validation)}")
@@ -179,7 +202,7 @@ def _deliver(result: MultiPathResult, arguments: Namespace) -> None:
             note(f"wrote {getattr(arguments, name)}")
 
 
-def _write_tables(result: MultiPathResult, arguments: Namespace) -> None:
+def write_tables(result: MultiPathResult, arguments: Namespace) -> None:
     if arguments.save:
         result.save(arguments.save)
     if arguments.models:

@@ -14,6 +14,7 @@ from beamstep.families import FAMILIES
 from beamstep.inputs.algebra import Expansion, Term, fully_coded
 from beamstep.inputs.arguments import listing
 from beamstep.inputs.curves import Curve, find_curves
+from beamstep.inputs.evaluation import unsavable
 from beamstep.inputs.expression import Expression
 from beamstep.inputs.response import finite_numbers
 from beamstep.inputs.rows import missing_by_column
@@ -140,6 +141,15 @@ class Formula:
     @property
     def levels(self) -> dict[str, Levels]:
         return {found.name: found.levels for found in self.variables if found.levels}
+
+    def check_savable(self) -> None:
+        """Refuse what a saved file may not hold. After `parse`, nothing has been evaluated yet."""
+        for found in (*self.outcomes, *self.variables, *self.offsets, *self.strata):
+            if found.code is not None and (name := unsavable(found.code)):
+                raise ValueError(
+                    f"The formula uses {name}, which is not among the transforms that a saved "
+                    "result may hold. Compute that column in the file."
+                )
 
     def term_names(self) -> tuple[str, ...]:
         names = [found.name for found in self.variables]

@@ -312,7 +312,8 @@ class Model(KeepsBaselines, SingleModel):
         shape = f", {family.shape} {self.dispersion:.4g}" if family.shape else ""
         if family.ratio:
             with np.errstate(over="ignore"):
-                frame[family.ratio] = np.exp(frame["estimate"])
+                ratios = np.exp(frame[["estimate", "lower", "upper"]].to_numpy())
+            frame[[family.ratio, "ratio_lower", "ratio_upper"]] = ratios
         data = labels.describe_data(self.schema, self.n_rows, self.n_dropped)
         lines = (
             *labels.describe_references(self.schema, self.fit["columns"]),
@@ -321,7 +322,8 @@ class Model(KeepsBaselines, SingleModel):
         )
         heading, more = "Coefficients, with 95% intervals", []
         if self.chosen and frame["lower"].isna().all():
-            heading, frame = "Coefficients", frame.drop(columns=["lower", "upper", "p_value"])
+            empty = frame.filter(regex="lower$|upper$|p_value").columns
+            heading, frame = "Coefficients", frame.drop(columns=empty)
         elif self.chosen and len(self.fit["coefficients"][1:].ravel()) > len(self.variables):
             wholes = Section(
                 "Tests of whole terms", table=self.term_tests(), chapter="Coefficients"

@@ -28,8 +28,8 @@ def warn(notes: Iterable[str]) -> None:
 
 
 def family_notes(design: Design) -> tuple[str, ...]:
-    y = design.y
-    if design.family_is_given or not len(y) or not np.all((y == y.min()) | (y == y.max())):
+    y, is_chosen = design.y, design.family_is_given or not design.schema.traits.least_squares
+    if is_chosen or not len(y) or not np.all((y == y.min()) | (y == y.max())):
         return ()
     return (
         "y has two values, but the default family is gaussian. Set the family to binomial for "

@@ -11,10 +11,12 @@ from beamstep import plots
 from beamstep.inputs.variables import GAP
 from beamstep.results.effects import effect_columns
 from beamstep.results.model import Model
-from beamstep.results.multipath import MultiPathResult
 from beamstep.results.printing import Section
 from beamstep.results.validated import validation_section
 from beamstep.views.plots.paths import draw_errors
+from beamstep.views.report.effects import Effects
+from beamstep.views.report.methods import methods_sections
+from beamstep.views.report.opening import answer, facts, leading_model
 
 _CAPTIONS = {
     "stability": (
@@ -51,7 +53,9 @@ Block = Section | Picture
 
 @dataclass(frozen=True)
 class Contents:
-    lead: Section  # the method, and what it was run on
+    heading: str
+    answer: tuple[str, ...]
+    facts: tuple[str, ...]
     response: str
     warnings: tuple[str, ...]
     chapters: dict[str, list[Block]]
@@ -64,12 +68,19 @@ def contents(result: Any, held_out: dict[str, Any], validate: Any) -> Contents:
     if lead.table is not None:
         sections.insert(0, replace(lead, heading="", lines=()))
     own = [section.chapter for section in sections] or ["Results"]
-    later = ("Coefficients", "Predictions", "The search")
-    chapters: dict[str, list[Block]] = {name: [] for name in (*own, *later)}
+    order = ("Effects", "Predictions", "Methods", *own, "Coefficients", "The search")
+    chapters: dict[str, list[Block]] = {name: [] for name in order}
+    effects = None
+    if found := leading_model(result):
+        effects = Effects.of(found[1])
+        chapters["Effects"] += [*effect_blocks(found[0], effects), *_curves(found[1])]
     for name in ("stability", "inclusion"):
         if hasattr(result, f"{name}_table"):
-            chapters[own[0]].append(_picture(name, result))
-    chapters["Predictions"] += _predictions(result, held_out, validate)
+            chapters["Stability" if "Stability" in own else own[0]].append(_picture(name, result))
+    chapters["Predictions"] += predictions(result, held_out, validate)
+    tables = (getattr(block, "table", None) for block in chapters["Predictions"])
+    validated = any(table is not None and "validated" in table for table in tables)
+    chapters["Methods"] += methods_sections(result, effects, validated)
     search = result.search_tables() if hasattr(result, "search_tables") else None
     shown = {
         "forest": search and "parent" in search.models and len(search.models) > 1,
@@ -80,7 +91,6 @@ def contents(result: Any, held_out: dict[str, Any], validate: Any) -> Contents:
     chapters["The search"] += [_picture(name, result) for name in shown if shown[name]]
     for section in (*sections, *result.details()):
         chapters.setdefault(section.chapter, []).append(section)
-    chapters["Coefficients"] += _curves(result)
     if search and len(search.featured) > 1:
         chapters[own[-1]] += [_picture("model_map", result), _picture("overlap", result)]
 
@@ -97,25 +107,31 @@ def contents(result: Any, held_out: dict[str, Any], validate: Any) -> Contents:
         if value is not None or name in _MEANINGS
     }
     filled = {heading: blocks for heading, blocks in chapters.items() if blocks}
-    return Contents(lead, schema.response if schema else "", summary.warnings, filled, stated)
+    opening = answer(result), facts(result)
+    response = schema.response if schema else ""
+    return Contents(lead.heading, *opening, response, summary.warnings, filled, stated)
+
+
+def effect_blocks(heading: str, effects: Effects) -> Iterator[Block]:
+    """A table for a manuscript, and its forest plot."""
+    yield Section(heading, effects.lines, effects.table())
+    if len(effects.drawn):
+        yield Picture(effects.draw, "Each effect is for one unit of its column, so scales differ.")
 
 
 def _picture(name: str, result: Any, **rows: Any) -> Picture:
     return Picture(partial(getattr(plots, f"plot_{name}"), result, **rows), _CAPTIONS[name])
 
 
-def _curves(result: Any) -> Iterator[Block]:
+def _curves(model: Model) -> Iterator[Block]:
     """The effects that no one coefficient shows: of numbers that have several columns."""
-    is_search = isinstance(result, MultiPathResult) and len(result.plausible_models)
-    model = result.model(0) if is_search else result
-    if isinstance(model, Model):
-        names = model.schema.column_names
-        for name, columns in effect_columns(model.schema, model.fit["columns"]).items():
-            if name not in model.schema.levels and sum(GAP not in names[at] for at in columns) > 1:
-                yield _picture("effect", model, column=name)
+    names = model.schema.column_names
+    for name, columns in effect_columns(model.schema, model.fit["columns"]).items():
+        if name not in model.schema.levels and sum(GAP not in names[at] for at in columns) > 1:
+            yield _picture("effect", model, column=name)
 
 
-def _predictions(result: Any, held_out: dict[str, Any], validate: Any) -> Iterator[Block]:
+def predictions(result: Any, held_out: dict[str, Any], validate: Any) -> Iterator[Block]:
     """Metrics and diagnostics: of the held-out rows if there are any, and else validated ones."""
     has_rows = held_out["X"] is not None
     rows = {name: given for name, given in held_out.items() if name != "horizon"}

@@ -2,8 +2,11 @@
 
 import base64
 import io
+import threading
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import jinja2
@@ -21,6 +24,7 @@ _MOST_ROWS = 1000
 # The browser sets the text, so it has every script. A fixed salt makes the file repeatable.
 _SVG_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "beamstep"}
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+_DRAWING = threading.Lock()  # matplotlib's style is global
 
 
 @dataclass(frozen=True)
@@ -30,24 +34,36 @@ class _Column:
     is_numeric: bool
 
 
-def render(contents: Contents, title: str | None) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("beamstep.views", "report"),
+@cache
+def templates(*packages: str) -> jinja2.Environment:
+    """The report's, and those of other packages, which may import its parts."""
+    loaders = [jinja2.PackageLoader(package, "") for package in (__package__, *packages)]
+    return jinja2.Environment(
+        loader=jinja2.ChoiceLoader(loaders),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    with style.context(["default", _SVG_STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        chapters = {name: list(map(_block, blocks)) for name, blocks in contents.chapters.items()}
-    return environment.get_template("report.html").render(
-        contents=contents, chapters=chapters, title=title, version=__version__
-    )
+
+
+def render(contents: Contents, title: str | None) -> str:
+    chapters = {name: laid_out(blocks) for name, blocks in contents.chapters.items()}
+    page = templates().get_template("report.html")
+    return page.render(contents=contents, chapters=chapters, title=title, version=__version__)
+
+
+def laid_out(blocks: Iterable[Block]) -> list[dict[str, Any]]:
+    """What the macro `show` of parts.html takes."""
+    return list(map(_block, blocks))
 
 
 def _block(block: Block) -> dict[str, Any]:
-    return _picture(block) if isinstance(block, Picture) else _text(block)
+    if not isinstance(block, Picture):
+        return _text(block)
+    with _DRAWING, style.context(["default", _SVG_STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        return _picture(block)
 
 
 def _picture(picture: Picture) -> dict[str, Any]:
@@ -74,6 +90,7 @@ def _text(section: Section) -> dict[str, Any]:
         "heading": section.heading,
         "lines": section.lines,
         "columns": [_column(*item) for part in (index, shown) for item in part.items()],
+        "is_prose": section.table is None,
         "n_shown": 0 if frame.empty else len(shown),
         "n_hidden": len(frame) - len(shown),
     }
@@ -94,7 +111,7 @@ def _column(name: object, values: pd.Series) -> _Column:
 
 def _numbers(values: np.ndarray, name: str) -> list[str]:
     """Three decimals, so that a column lines up, except where they would hide the value."""
-    is_p_value, largest = name == "p_value", 1e4 if name.endswith("_ratio") else 1e9
+    is_p_value, largest = name == "p_value", 1e4 if "ratio" in name.split("_") else 1e9
 
     def written(value: float) -> str:
         if np.isnan(value):
