@@ -230,16 +230,47 @@ def complete_subsets(
 def refit_path(data: Data, term_sets: Sequence[Sequence[int]], control: Control) -> _Path: ...
 
 class PooledCandidates(TypedDict):
-    sizes: _Integers
-    penalties: _Floats
-    path: _Path
-    inclusion: _Floats  # laid out as the path's coefficients
+    sizes: NotRequired[_Integers]
+    penalties: NotRequired[_Floats]
+    priors: _Floats
+    columns: NDArray[np.integer]
+    coefficients: _Floats  # candidates x (1 + columns) x predictors
+    inclusion: _Floats  # candidates x columns
+
+class PooledBeam(TypedDict):
+    parts: list[PooledCandidates]  # the beams', then those of ridge on all terms if it was fitted
+    relaxed: NotRequired[int]  # how many of the beams' candidates, the last, are relaxed
+    lowest: _Floats | None
+    highest: _Floats | None
+
+class Weighting(TypedDict):
+    weights: _Floats
+    lower: _Floats  # the fences of all columns, or of none
+    upper: _Floats
+    dispersion: float
 
 def pooled_beam(
-    data: Data, width: int, max_size: int, with_ridge: bool, control: Control
-) -> list[PooledCandidates]:
-    """Return the beams' candidates, then those of ridge on all terms if it is asked for."""
+    data: Data, width: int, max_size: int | None, with_ridge: bool, control: Control
+) -> PooledBeam: ...
+def pool(
+    beam: PooledBeam,
+    data: Data,
+    folds: Sequence[tuple[PooledBeam, ArrayLike, Data]] | None,
+    control: Control,
+) -> Weighting:
+    """A fold has its candidates, its held-out rows of `data`, and those rows as it encodes them.
 
+    Without folds, all of `data` is validation rows.
+    """
+
+def cross_validate_pooled(
+    data: Data,
+    splits: Sequence[tuple[ArrayLike, ArrayLike]],
+    width: int,
+    max_size: int | None,
+    with_ridge: bool,
+    control: Control,
+) -> tuple[PooledBeam, Weighting]: ...
 def fit_each(data: Data, term_sets: Sequence[Sequence[int]], control: Control) -> list[Fit]: ...
 def condition_on_selection(
     data: Data,

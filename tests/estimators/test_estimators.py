@@ -32,7 +32,7 @@ REPEATS = "A weight is not a repeat: rows are resampled, and the criterion count
 
 def expected_failures(estimator):
     """On the data of these two checks, only a plain beam takes a weight for a repeat."""
-    is_pooled = isinstance(estimator, bs.BeamRegressor) and estimator.combine != "average"
+    is_pooled = getattr(estimator, "combine", "average") != "average"
     kinds = ("dense", "sparse") if is_pooled or hasattr(estimator, "K") else ()
     return {f"check_sample_weight_equivalence_on_{kind}_data": REPEATS for kind in kinds}
 
@@ -44,6 +44,7 @@ def expected_failures(estimator):
         bs.BeamRegressor(cv=3, max_size=3),
         bs.BeamRegressor(cv=3, max_size=3, combine="average"),
         bs.BeamClassifier(cv=3, max_size=3, width=3),
+        bs.BeamClassifier(cv=3, max_size=3, width=3, combine="average"),
         bs.MultiPathClassifier(B=2, K=2, missing="drop"),
     ],
     expected_failed_checks=expected_failures,
@@ -92,9 +93,11 @@ def test_the_beam_regressor_pools_by_default_where_it_can():
     assert_array_equal(fitted.predict(X), expected.predict(X))
     assert tuple(fitted.get_feature_names_out()) == expected.variables
     assert {"a", "c", "g"} <= set(expected.variables) < set(X.columns)
-    for options in ({"size": 2}, {"one_standard_error": True}, {"family": "poisson"}):
+    for options in ({"size": 2}, {"one_standard_error": True}, {"signs": {"a": 1}}):
         result = bs.BeamRegressor(**options).fit(X, COUNTS).result_
         assert result.path.origin.settings["combine"] == "average"
+    assert isinstance(bs.BeamRegressor(family="poisson").fit(X, COUNTS).result_, bs.PooledModel)
+    assert isinstance(bs.BeamClassifier().fit(X, Y > 0).result_, bs.PooledModel)
 
 
 def test_a_factor_is_selected_whole_and_columns_are_matched_by_name():

@@ -58,7 +58,6 @@ UNDEFINED = re.compile(
 )
 UNDEFINED_IF_ALIASED = re.compile(r"standard_error|lower|upper")
 GAUSSIAN_ONLY = {"bagged_stepwise", "complete_subsets", "relaxed_lasso"}
-GAUSSIAN_ONLY |= {"pooled_beam", "tuned pooled_beam"}
 DRAWING = {"stability", "pairs", "multipath_aic", "select", "unproven select"}
 FOLDING = {"cross_validate", "tuned pooled_beam"}
 CLASSES = {"binomial", "multinomial", "ordinal"}
@@ -71,9 +70,10 @@ REFUSALS = [
     ({"three rows"}, FAMILIES, {"pairs"}, "fewer than two rows a draw"),
     ({"two rows", "three rows", "one event"}, CLASSES, FOLDING, "every row of class"),
     ({"two rows"}, FAMILIES, FOLDING, "fewer than two distinct rows|y is constant"),
-    ({"three rows", "wide"}, {"cox"}, FOLDING, "concordance is undefined"),
+    ({"three rows", "wide"}, {"cox"}, {"cross_validate"}, "concordance is undefined"),
     ({"one event"}, {"gaussian", "gamma"}, FOLDING, "y is constant"),
     ({"one event", "two rows"}, {"tweedie"}, FOLDING, "every value of y is zero"),
+    (SHAPES, {"ordinal"}, {"pooled_beam", "tuned pooled_beam"}, "does not take the ordinal"),
     ({"one event"}, {"poisson", "negative_binomial"}, FOLDING, "every count in y is zero"),
     ({"one event"}, {"cox"}, FOLDING, "y has no events"),
 ]

@@ -55,10 +55,10 @@ SEARCHES = {
         lambda chosen: chosen.errors.error,
     ),
 }
-GAUSSIAN_ONLY = ("bagged_stepwise", "complete_subsets", "relaxed_lasso", "pooled_beam")
+GAUSSIAN_ONLY = ("bagged_stepwise", "complete_subsets", "relaxed_lasso")
 REFUSED = {
     *((search, "family") for search in GAUSSIAN_ONLY),
-    *((search, "criterion") for search in (*GAUSSIAN_ONLY, "fit", "occams_window")),
+    *((search, "criterion") for search in (*GAUSSIAN_ONLY, "fit", "occams_window", "pooled_beam")),
     ("relaxed_lasso", "feature_groups"),
 }
 # Right to change no number: `fit` holds every term, and a criterion can't reorder subsets of one

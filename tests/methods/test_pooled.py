@@ -12,6 +12,7 @@ from scipy.special import softmax
 import beamstep as bs
 
 PENALTIES = [4.0**-power for power in range(-1, 6)] + [1e-5, 1e-8]
+PRIORS = {0: 1, 1: 0.5, 2: 0.5}  # of the beams, ridge on all terms, and the relaxed beams
 
 
 def problem(n, p, seed=0, noise=1.0):
@@ -37,9 +38,18 @@ def ridge_fit(X, y, weights, forced, columns, penalty):
     return score, np.append(np.average(y - X @ slopes, weights=weights), slopes)
 
 
+def relax(X, y, weights, start, fit, penalty):
+    """Scale the departure from the starting model by 0.85 of what least squares would."""
+    Z = np.column_stack((np.ones(len(y)), X))
+    departure = Z @ (fit - start)
+    best = (weights * departure) @ (y - Z @ start) / max(weights @ departure**2, 1e-300)
+    return start + max(1, 0.85 * min(best, 1 + penalty)) * (fit - start)
+
+
 def plain_beams(X, y, weights, forced, terms, width, max_size, parts=None):
     """Each candidate's intercept and coefficients, and each column's inclusion weight."""
-    means, shares = [], []
+    means, shares, relaxed = [], [], []
+    start = ridge_fit(X, y, weights, forced, [], 1)[1]
     for penalty in PENALTIES:
         beam = [frozenset()]
         for _ in range(max_size + 1):
@@ -52,13 +62,17 @@ def plain_beams(X, y, weights, forced, terms, width, max_size, parts=None):
             posterior = softmax(-np.array(scores))
             means.append(posterior @ values)
             shares.append(posterior @ (np.array(values)[:, 1:] != 0))
+            if penalty >= 1:
+                members = [relax(X, y, weights, start, each, penalty) for each in values]
+                relaxed.append((posterior @ members, shares[-1]))
             beam = {
                 subset | {term}
                 for subset in beam
                 for term in terms
                 if term not in subset and (parts or {}).get(term, set()) <= subset
             }
-    return np.array(means), np.array(shares)
+    more_means, more_shares = zip(*relaxed, strict=True)
+    return np.array([*means, *more_means]), np.array([*shares, *more_shares])
 
 
 def coefficients(beam):
@@ -71,8 +85,9 @@ def test_candidates_equal_a_beam_that_refits_every_subset(n, p, width):
     beam = bs.pooled_beam(X, y, width=width, max_size=4)
     expected, _ = plain_beams(X, y, np.ones(n), [], [(j,) for j in range(p)], width, 4)
     assert_allclose(coefficients(beam), expected, atol=1e-8)
-    assert beam.parameters["size"].tolist() == [0, 1, 2, 3, 4] * 9
-    assert beam.parameters["penalty"].tolist()[::5] == PENALTIES
+    assert beam.parameters["size"].tolist() == [0, 1, 2, 3, 4] * 11
+    assert beam.parameters["penalty"].tolist()[::5] == [*PENALTIES, 4, 1]
+    assert beam.parameters["relaxed"].tolist() == [False] * 45 + [True] * 10
 
 
 def test_weights_offsets_groups_and_constraints_together():
@@ -117,15 +132,20 @@ def test_ridge_on_all_terms(n, p):
 
 
 def assert_weighted_as_defined(model, residuals):
-    sizes = model.candidates["size"].to_numpy()
+    frame = model.candidates
+    groups = frame["all_terms"] + 2 * frame["relaxed"]
+    priors = (1 / (1 + frame["size"])).where(~frame["all_terms"], 1)
+    priors[model.beam.parameters.duplicated()] = 0  # the repeats after a beam has stopped
+    priors = (priors / priors.groupby(groups).transform("sum") * groups.map(PRIORS)).to_numpy()
     squares = np.sum(residuals**2, axis=0)
-    likelihood = softmax(-len(residuals) / 2 * np.log(squares) - np.log(1 + sizes))
+    likelihood = priors * softmax(-len(residuals) / 2 * np.log(squares))
+    likelihood /= likelihood.sum()
     stacked, products = 2 * model.weights - likelihood, residuals.T @ residuals / squares.min()
     best = minimize(
         lambda w: (w @ products @ w, 2 * products @ w),
         likelihood,
         jac=True,
-        bounds=[(0, 1)] * len(sizes),
+        bounds=[(0, 1)] * len(priors),
         constraints={"type": "eq", "fun": lambda w: w.sum() - 1},
         tol=1e-12,
     )
@@ -134,7 +154,7 @@ def assert_weighted_as_defined(model, residuals):
     assert stacked @ products @ stacked == pytest.approx(best.fun, rel=1e-6)
 
 
-@pytest.mark.parametrize("rows", [15, 300])  # many rows are first reduced to their factor
+@pytest.mark.parametrize("rows", [15, 300])
 def test_validation_weights_are_half_likelihood_and_half_stacking(rows):
     X, y = problem(40 + rows, 4, noise=2)
     random = np.random.default_rng(4)
@@ -228,7 +248,6 @@ def test_results_survive_saving_and_pickling(tmp_path):
     [
         ({"width": 0}, "width must be"),
         ({"max_size": -1}, "max_size must be"),
-        ({"family": "binomial", "y": np.arange(20) % 2}, "'gaussian', not 'binomial'"),
         ({"y": np.ones(20)}, "constant"),
         ({"X": np.where(np.eye(20, 3, 1), np.nan, 1)}, "x1"),
         ({"one_standard_error": True}, "Leave one_standard_error out"),

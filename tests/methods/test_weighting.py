@@ -91,6 +91,14 @@ def test_folds_take_individuals(method, family):
     assert_allclose(found.predict(calls[0]["X"]), expected.predict(calls[0]["X"]), atol=1e-5)
 
 
+def test_a_pooled_beam_of_classes_takes_individuals_as_closely_as_it_fits():
+    calls = table("binomial")
+    found, expected = (
+        bs.cross_validate(bs.pooled_beam, **call, folds=4, random_state=2) for call in calls
+    )
+    assert_allclose(found.predict(calls[0]["X"]), expected.predict(calls[0]["X"]), atol=1e-3)
+
+
 def test_a_small_table_has_its_individuals_degrees_of_freedom():
     X = pd.DataFrame({"a": [0, 0, 1, 1] * 2, "b": [0, 1, 0, 1] * 2})
     y, counts = np.repeat([0, 1], 4), np.array([9, 3, 4, 2, 1, 7, 6, 3]) * 500_000_000

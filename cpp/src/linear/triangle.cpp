@@ -97,6 +97,13 @@ double cholesky(Matrix& upper, int first, int last) {
   return pivot_ratio;
 }
 
+void cholesky(Matrix& upper, int size, const Monitor& monitor) {
+  for (int first = 0; first < size; first += check_interval) {
+    if (first > 0) monitor.check();
+    cholesky(upper, first, std::min(first + check_interval, size));
+  }
+}
+
 // A column that is regressed on a pivot with coefficient b gains b^2 times that pivot's error.
 double error_growth(const Matrix& upper, int size, double* errors) {
   constexpr double hopeless = 1e100;

@@ -17,6 +17,8 @@ constexpr double constant_tolerance = 1e-13;
 /// Cholesky factor, the earlier ones being done. Returns the least ratio of a squared pivot to its
 /// diagonal entry. A pivot lost to rounding is raised to that rounding; a zero column stays zero.
 double cholesky(Matrix& upper, int first, int last);
+/// The same for the leading `size` columns, in a call that can be cancelled.
+void cholesky(Matrix& upper, int size, const Monitor& monitor);
 
 /// How much cancellation in a Cholesky factor has magnified rounding. errors[j] comes in as the
 /// size of the terms behind diagonal entry j, and leaves as that behind squared pivot j, over the

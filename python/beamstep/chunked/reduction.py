@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -101,11 +101,15 @@ def prepare_any(
     schema = make_schema(family, encoder, terms, None, (name_of(y, "y"),), options)
 
     totals = source.reduce(partial(_summarise, reader, schema), _add, execution, "Reading")
+    summary = _informative(totals, schema)
+    # The first row of the factor is the columns' weighted sums, over the root of the total weight.
+    sums = summary.factor[:: len(summary.origin) + 1]
+    encoder = encoder.with_shares(lambda own: summary.origin[own] + sums[1:][own] / sums[0])
     return ChunkedDesign(
-        schema=schema,
+        schema=replace(schema, encoder=encoder),
         x=np.empty((0, len(schema.column_names))),
         y=np.empty(0),
-        summary=_informative(totals, schema),
+        summary=summary,
         n_dropped=totals.n_dropped,
         source=source,
         reader=reader,

@@ -7,6 +7,7 @@ Estimators are dataclasses, so a parameter is declared once and their signatures
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
 from typing import Any, ClassVar, Self
 
@@ -28,6 +29,7 @@ from beamstep.inputs import DataOptions, Design, Schema, prepare
 from beamstep.inputs.arguments import RandomState, check_choice, check_number
 from beamstep.inputs.lazy import refuse_chunked
 from beamstep.inputs.tables import Floats, Mask, as_table
+from beamstep.inputs.unseen import Unseen
 from beamstep.inputs.variables import find_missing
 from beamstep.methods.base import Method, Scored
 from beamstep.results.base import Integers
@@ -88,6 +90,7 @@ class Selector(SelectorMixin, BaseEstimator):
     imputations: Any = None
     weight_type: str | None = None
     dispersion: float | str = "auto"
+    unseen: str = "average"
     random_state: RandomState = None
     n_jobs: int | None = None
     progress: bool | None = None
@@ -127,6 +130,7 @@ class Selector(SelectorMixin, BaseEstimator):
         clusters: Any,
         **more: Any,
     ) -> Design:
+        Unseen(self.unseen)
         options: Any = {
             name: value
             for name, value in vars(self).items()
@@ -218,7 +222,9 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def _means(self, X: Any, offset: Any, **more: Any) -> Floats:
         check_is_fitted(self)
-        return self._by_row(self.predictor_.predict, X, offset=offset, **more)
+        return self._by_row(
+            partial(self.predictor_.predict, unseen=self.unseen), X, offset=offset, **more
+        )
 
     def _score(
         self, metric: Callable[..., Any], X: Any, y: Any, weights: Any, *shifts: Any
@@ -313,7 +319,8 @@ class Classifier(ClassifierMixin, Selector):
 
     def _log_odds(self, rows: Any, offset: Any) -> Floats:
         mixture = self.predictor_.mixture
-        x, shift = mixture.schema.encode(rows, offset, mixture.columns)
+        x, shift = mixture.encode(rows, offset, self.unseen)
+        x = mixture.fenced(x)
         logs = np.full((len(x), len(self.classes_)), -np.inf)
         for weight, member in zip(mixture.weights, mixture.coefficients, strict=True):
             if weight > 0:

@@ -9,7 +9,6 @@ from sklearn.model_selection import check_cv
 from beamstep.estimators.base import Classifier, Regressor, Selector, by_position
 from beamstep.inputs import Design
 from beamstep.inputs.arguments import check_choice, check_integer
-from beamstep.methods.base import Method
 from beamstep.methods.beam import BeamSearch, FixedSize
 from beamstep.methods.glossary import documented
 from beamstep.methods.pooled import Pooled
@@ -23,7 +22,7 @@ from beamstep.validation.folds import Splits
 class _Beam(Selector):
     width: int = BeamSearch.width
     max_size: int | None = None
-    combine: str | None = BeamSearch.combine
+    combine: str | None = None
     size: int | None = None
     cv: Any = None
     one_standard_error: bool = CrossValidation.one_standard_error
@@ -72,8 +71,30 @@ class _Beam(Selector):
         return self
 
     def _search(self) -> Any:
-        combine = BeamSearch.combine if self.combine is None else self.combine
-        return BeamSearch.among(vars(self) | {"combine": combine})
+        unpooled = ("size", "one_standard_error", "criterion", "ebic_gamma", "separation")
+        changed = [
+            name
+            for name in unpooled
+            if name in vars(self) and getattr(self, name) != getattr(type(self), name)
+        ]
+        changed += [
+            name
+            for name in ("never_together", "budget", "signs")
+            if getattr(self, name) is not None
+        ]
+        if getattr(self, "family", None) == "ordinal":
+            changed.append("family")
+        combine = self.combine
+        if combine is None:
+            combine = BeamSearch.combine if changed else "pooled"
+        if check_choice(combine, "combine", ("pooled", *COMBINATIONS)) != "pooled":
+            return BeamSearch.among(vars(self) | {"combine": combine})
+        if changed:
+            raise ValueError(
+                f"combine='pooled' can't take {changed[0]}={getattr(self, changed[0])!r}. "
+                "Leave that out, or use combine='average'."
+            )
+        return Pooled.among(vars(self))
 
     def _folds(self, design: Design, X: Any, y: Any, groups: Any) -> Splits | int | None:
         if not (self.cv is None or isinstance(self.cv, Integral)):
@@ -102,8 +123,8 @@ class BeamRegressor(_Beam, Regressor):
     Args:
         family: "gaussian", "poisson", "negative_binomial", "gamma" or "tweedie".
         combine: "pooled" for `pooled_beam`, or "average", "best" or "bic", as in `Beam.path`. The
-            default is "pooled", unless the family, `size`, `one_standard_error`, the criterion or
-            a constraint rules that out, and then "average".
+            default is "pooled", unless `size`, `one_standard_error`, the criterion,
+            `never_together`, `budget` or `signs` rules that out, and then "average".
         random_state: Seeds the folds.
 
     Attributes:
@@ -116,23 +137,6 @@ class BeamRegressor(_Beam, Regressor):
         size_: The chosen size, or a pooled beam's mean size.
     """
 
-    combine: str | None = None
-
-    def _search(self) -> Method[Any]:
-        unpooled = ("family", "size", "one_standard_error", "criterion", "ebic_gamma")
-        changed = [name for name in unpooled if getattr(self, name) != getattr(BeamRegressor, name)]
-        limits = ("never_together", "budget", "signs")
-        changed += [name for name in limits if getattr(self, name) is not None]
-        if self.combine is not None:
-            check_choice(self.combine, "combine", ("pooled", *COMBINATIONS))
-        if self.combine == "pooled" and changed:
-            raise ValueError(
-                f"combine='pooled' can't take {changed[0]}={getattr(self, changed[0])!r}. "
-                "Leave that out, or use combine='average'."
-            )
-        is_pooled = self.combine in (None, "pooled") and not changed
-        return Pooled.among(vars(self)) if is_pooled else super()._search()
-
 
 @documented
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -141,11 +145,11 @@ class BeamClassifier(_Beam, Classifier):
 
     Args:
         family: "ordinal" for classes in an order: numbers, or an ordered categorical.
-        combine: "average", "best" or "bic", as in `Beam.path`.
+        combine: As in `BeamRegressor`. "ordinal" and `separation="exclude"` rule out "pooled" too.
         random_state: Seeds the folds.
 
     Attributes:
-        result_: The chosen `Candidate`.
+        result_: The `PooledModel`, or the chosen `Candidate`.
         predictor_: The result or model that predicts.
         support_: For each column of X, whether it is selected.
         coef_: The averaged coefficients, with 0 for unused columns. With three classes or more,
@@ -153,5 +157,5 @@ class BeamClassifier(_Beam, Classifier):
         intercept_: The averaged intercept.
         coef_names_: The names of `coef_`'s columns: a factor has one for each level but the first.
         classes_: The labels, the reference first.
-        size_: The chosen size.
+        size_: The chosen size, or a pooled beam's mean size.
     """

@@ -113,7 +113,9 @@ class MultiPathSurvival(_MultiPath):
 
     def _survival(self, X: Any, strata: Any, offset: Any) -> Floats:
         check_is_fitted(self)
-        compute = partial(self.predictor_.predict_survival, times=self.unique_times_)
+        compute = partial(
+            self.predictor_.predict_survival, times=self.unique_times_, unseen=self.unseen
+        )
         return self._by_row(compute, X, strata=strata, offset=offset)
 
     def _curves(self, values: Floats, initial: float, return_array: bool) -> Any:

@@ -1,12 +1,13 @@
 """The encoding of a table without a formula: each column is a term."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from beamstep.inputs.tables import REAL_KINDS, Floats, Rows, Table, as_slice, check_cells
+from beamstep.inputs.unseen import Shares, Unseen, shares_from_plain
 from beamstep.inputs.variables import (
     GAP,
     Levels,
@@ -15,7 +16,6 @@ from beamstep.inputs.variables import (
     indicated,
     learn_fills,
     learn_levels,
-    level_codes,
     with_gap_level,
     write_indicators,
 )
@@ -32,6 +32,7 @@ class Columns:
     levels: dict[str, Levels]
     unread: tuple[str, ...]  # excluded columns that are not all finite numbers; encoded as zeros
     fills: dict[str, float] = field(default_factory=dict)  # numbers whose gaps are indicated
+    shares: Shares = field(default_factory=dict)
 
     @classmethod
     def learn(cls, table: Table, excluded: Collection[str]) -> "Columns":
@@ -65,6 +66,27 @@ class Columns:
         widths |= dict.fromkeys(self.fills, 2)
         return [widths.get(name, 1) for name in self.names]
 
+    def indicator_columns(self) -> dict[str, slice]:
+        """Where each factor of several levels is in the design."""
+        ends = (
+            dict(zip(self.names, np.cumsum(self.widths()).tolist(), strict=True))
+            if self.levels
+            else {}
+        )
+        return {
+            name: slice(ends[name] + 1 - len(levels), ends[name])
+            for name, levels in self.levels.items()
+            if len(levels) > 1
+        }
+
+    def with_shares(self, means_of: Callable[[slice], Floats]) -> "Columns":
+        """Given the training rows' weighted means of some columns of the design."""
+        shares: Shares = dict.fromkeys(self.levels, (1.0,))
+        for name, columns in self.indicator_columns().items():
+            later = means_of(columns).tolist()
+            shares[name] = (1 - sum(later), *later)
+        return replace(self, shares=shares) if shares else self
+
     def column_names(self) -> tuple[str, ...]:
         if not self.is_expanded:
             return self.names
@@ -80,7 +102,9 @@ class Columns:
         source = np.repeat(np.arange(len(self.names)), self.widths())[columns]
         return [self.names[at] for at in np.unique(source) if self.names[at] not in self.unread]
 
-    def encode(self, table: Table, columns: Rows | None = None) -> Floats:
+    def encode(
+        self, table: Table, columns: Rows | None = None, unseen: Unseen | None = None
+    ) -> Floats:
         """Return the given distinct columns of the design matrix, reading only their sources."""
         table = self._match(table)
         if not self.is_expanded and not self.unread and isinstance(table.values, np.ndarray):
@@ -105,13 +129,14 @@ class Columns:
             into, numbers = places.pop(name), as_numbers(table.column(name), f"Column {name!r}")
             matrix[:, into] = indicated(numbers[:, None], (self.fills[name],))[:, within[into]]
         for name in sorted(places.keys() & {*table.other_than_numbers, *self.levels}):
-            into, values, label = places.pop(name), table.column(name), f"Column {name!r}"
+            into, values = places.pop(name), table.column(name)
             if name in self.levels:
                 levels = self.levels[name]
                 coded = coded_levels(levels).start + within[into]
-                write_indicators(matrix, np.array(into), coded, level_codes(values, levels, label))
+                codes = (unseen or Unseen()).codes(values, levels, name, self.shares)
+                write_indicators(matrix, np.array(into), coded, codes, self.shares.get(name))
             else:
-                matrix[:, into] = as_numbers(values, label)[:, None]
+                matrix[:, into] = as_numbers(values, f"Column {name!r}")[:, None]
         numeric = [(name, place) for name, into in places.items() for place in into]
         step = 1 + _BATCH_CELLS // max(len(table), 1)
         for start in range(0, len(numeric), step):
@@ -150,6 +175,7 @@ class Columns:
             {name: tuple(dict.fromkeys(levels)) for name, levels in saved["levels"].items()},
             tuple(map(str, saved["unread"])),
             fills={name: float(fill) for name, fill in saved.get("fills", {}).items()},
+            shares=shares_from_plain(saved, saved["levels"]),
         )
 
 

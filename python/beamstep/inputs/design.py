@@ -30,6 +30,7 @@ from beamstep.inputs.response import (
 from beamstep.inputs.rows import GAP_REMEDY, check_finite, check_weights, read_per_row
 from beamstep.inputs.strata import Strata
 from beamstep.inputs.tables import Floats, Rows, Table, as_table, check_cells, per_row, row_labels
+from beamstep.inputs.unseen import Unseen
 from beamstep.inputs.variables import GAP, Levels, find_missing
 from beamstep.inputs.weighting import Weighting, number_labels
 from beamstep.metrics import Observed
@@ -164,14 +165,20 @@ class Schema:
         has_gap = free.any(axis=1) | matrix[:, is_indicator].any(axis=1)
         return obeying(filled, columns, free | np.outer(has_gap, is_indicator), binding)
 
-    def _encode_determined(self, table: Table, columns: Rows) -> Floats:
+    def _encode_determined(self, table: Table, columns: Rows, unseen: Unseen) -> Floats:
         binding = self._dependencies_of(columns)
         read = _with_columns_of(binding, columns)
-        matrix = self.filled(self.encoder.encode(table, read), table, read, binding)
+        matrix = self.filled(self.encoder.encode(table, read, unseen), table, read, binding)
         place = np.zeros(len(self.column_names), np.intp)
         place[read] = np.arange(len(read))
-        with np.errstate(invalid="ignore"):
-            masks = [each.broken_by(matrix[:, place[list(each.columns)]]) for each in binding]
+        # A mix of levels may break a relation. The training rows' means keep every one.
+        for _ in range(len(binding) + 1):
+            with np.errstate(invalid="ignore"):
+                masks = [each.broken_by(matrix[:, place[list(each.columns)]]) for each in binding]
+            if not (np.any(masks, axis=0) & unseen.rows).any():
+                break
+            for each, mask in zip(binding, masks, strict=True):
+                matrix[np.ix_(mask & unseen.rows, place[list(each.columns)])] = each.means
         if np.any(masks):
             broken = np.any(masks, axis=0)
             row = int(broken.argmax())
@@ -189,7 +196,11 @@ class Schema:
         return matrix[:, : len(columns)]
 
     def encode(
-        self, X: Any, offset: Any = None, columns: ArrayLike | None = None
+        self,
+        X: Any,
+        offset: Any = None,
+        columns: ArrayLike | None = None,
+        unseen: Unseen | None = None,
     ) -> tuple[Floats, Floats | None]:
         """Return the matrix and the offset of new rows.
 
@@ -201,9 +212,9 @@ class Schema:
         wanted = None if columns is None else np.asarray(columns, dtype=np.intp)
         names = self._source_names if wanted is None else [self._source_names[at] for at in wanted]
         if wanted is None or not self.dependencies:
-            matrix = self.filled(self.encoder.encode(table, wanted), table, wanted)
+            matrix = self.filled(self.encoder.encode(table, wanted, unseen), table, wanted)
         else:
-            matrix = self._encode_determined(table, wanted)
+            matrix = self._encode_determined(table, wanted, unseen or Unseen())
         check_finite(matrix, names, rows, _FILL)
         total = self.encoder.offset(table, rows) if isinstance(self.encoder, Formula) else None
         offset, exposure = offset if isinstance(offset, Exposed) else (offset, None)
@@ -235,10 +246,11 @@ class Schema:
         weights: Any = None,
         columns: ArrayLike | None = None,
         strata: Any = None,
+        unseen: Unseen | None = None,
     ) -> "Design":
         """Encode new rows with their response, which is read from X if y is None.
 
-        `columns` is as in `encode`.
+        `columns` and `unseen` are as in `encode`.
         """
         table = as_table(X)
         if len(table) == 0:
@@ -262,7 +274,7 @@ class Schema:
             counts = count_outcomes(parts, trials, rows)
             parts = [np.full(len(rows), (self.classes or ())[0])]  # until the rows are expanded
         response = code_response(parts, self.family, self.classes, rows)
-        matrix, total = self.encode(replace(table, index=index), offset, columns)
+        matrix, total = self.encode(replace(table, index=index), offset, columns, unseen)
         if weights is not None:
             weights = check_weights(read_per_row(weights, "weights", table, index), rows)
             if not weights.any():
@@ -381,6 +393,7 @@ class Design(Observed):
     # judge a model. Methods run on `stacked()`.
     incomplete: Incomplete | None = None
     unstacked: "Design | None" = None  # of a stack: the design whose copies it holds
+    unencoded: Table | None = None  # these rows as given, if a formula learned from them
 
     @property
     def n_rows(self) -> int:
@@ -531,7 +544,10 @@ class Design(Observed):
         """The same problem on some rows, given as positions in this design or as a mask."""
         chosen = np.asarray(rows)
         vectors = self.take(chosen).vectors()
-        taken = replace(self, x=self.x[chosen], kept_rows=self.kept_rows[chosen], **vectors)
+        table = self.unencoded and self.unencoded.take(np.arange(len(self.y))[chosen])
+        taken = replace(
+            self, x=self.x[chosen], unencoded=table, kept_rows=self.kept_rows[chosen], **vectors
+        )
         if self.incomplete is not None:
             taken = replace(taken, incomplete=self.incomplete.take(np.arange(len(self.y))[chosen]))
         return taken.counting_clusters()

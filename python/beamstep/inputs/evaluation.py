@@ -109,7 +109,7 @@ class Evaluation(ast.NodeTransformer):
     def __init__(self, table: Table, borrowed: Mapping[str, Any], learning: bool) -> None:
         self.table, self.borrowed, self.learning = table, borrowed, learning
         self._constants: dict[ast.AST, ast.expr] = {}
-        self.has_borrowed = False
+        self.has_borrowed = self.has_learned = False
 
     def fixed(self, tree: ast.expr) -> ast.expr:
         return self.visit(tree) if self._constants else tree
@@ -156,6 +156,7 @@ class Evaluation(ast.NodeTransformer):
         learns = self.learning and name in _LEARNERS
         if learns:
             options["learned"] = {}
+            self.has_learned |= name != "Q"
         value = FUNCTIONS[name](*([self.table] if name == "Q" else []), *given, **options)
         if learns:
             node.keywords.append(ast.keyword("learned", literal(options["learned"])))
@@ -208,5 +209,5 @@ class Evaluation(ast.NodeTransformer):
         if isinstance(value, list) and len(value) == len(self.table):
             is_constant = getattr(getattr(node, "func", None), "id", None) in FUNCTIONS
         if self.learning and is_constant:
-            self._constants[node] = literal(value)
+            self._constants[node], self.has_learned = literal(value), True
         return value

@@ -43,6 +43,7 @@ class Expression:
     fills: tuple[float, ...] = ()  # by column, if its gaps are indicated in one column more
     span: tuple[float, ...] = ()  # of the one column of numbers that it transforms, for plots
     calls_python: bool = False  # whether a function or method that is not ours gives its rows
+    learns: bool = False  # whether it took more from the training rows than its columns' types
 
     @classmethod
     def of(cls, variable: str | ast.expr, text: str, columns: Collection[str]) -> "Expression":
@@ -86,7 +87,7 @@ class Expression:
         learned = replace(
             self, code=code, span=span, width=width, logical=logical, calls_python=calls_python
         )
-        return learned, values
+        return replace(learned, learns=evaluation.has_learned), values
 
     def indicating(self, values: Any) -> "Expression":
         """Give any gaps among the training values a level, or fills and an indicator."""

@@ -3,6 +3,7 @@
 Each takes `learned`, which it fills on the training rows and finds filled on new ones.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -14,6 +15,7 @@ from beamstep.inputs.operations import numbers
 from beamstep.inputs.tables import Table, check_unique
 from beamstep.inputs.variables import (
     MAX_LEVELS,
+    Levels,
     as_numbers,
     distinct,
     holds_numbers,
@@ -50,9 +52,7 @@ def read_column(table: Table, name: str, *, learned: Learned) -> Any:
         case "factor":
             levels = tuple(learned["levels"])
             if not learned["ordered"]:  # a new level needs no place among the others
-                found = distinct(values)[1]
-                known = matching_levels(found, levels)
-                levels += tuple(level for level in found if level not in known)
+                levels += _new_levels(distinct(values)[1], levels)
             codes = level_codes(values, levels, label)
             return pd.Categorical.from_codes(codes, levels, ordered=learned["ordered"])
         case "date":
@@ -70,6 +70,11 @@ def read_column(table: Table, name: str, *, learned: Learned) -> Any:
             if holds_numbers(values) and not pd.isna(values).all():
                 raise TypeError(f"{label} held text in training, but now holds numbers")
     return values
+
+
+def _new_levels(found: Sequence[Any], levels: Levels) -> Levels:
+    known = matching_levels(found, levels)
+    return tuple(level for level in found if level not in known)
 
 
 def _type_of(values: Any) -> Learned:
@@ -104,6 +109,9 @@ def factor(
         learned["levels"] = found if levels is None else list(levels)
     levels = learned["levels"]
     ordered = getattr(x, "ordered", False) if ordered is None else ordered
+    if labels is None and (new := _new_levels(_levels_of(x), tuple(levels))):
+        # The formula's encoding judges a new level. It has no place in an order.
+        levels, ordered = [*levels, *new], False
     return _labelled(level_codes(x, tuple(levels), "it"), levels, labels, ordered)
 
 

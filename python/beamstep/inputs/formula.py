@@ -3,7 +3,7 @@
 import ast
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache
 from itertools import combinations, product
 from typing import Any, TypeGuard
@@ -20,6 +20,7 @@ from beamstep.inputs.response import finite_numbers
 from beamstep.inputs.rows import missing_by_column
 from beamstep.inputs.syntax import column_name, parse_code, parse_formula
 from beamstep.inputs.tables import Floats, Mask, Rows, Table, check_cells, check_unique
+from beamstep.inputs.unseen import Shares, Unseen, shares_from_plain, shares_of
 from beamstep.inputs.variables import (
     GAP,
     Levels,
@@ -28,7 +29,6 @@ from beamstep.inputs.variables import (
     holds_numbers,
     indicated,
     learn_levels,
-    level_codes,
     write_indicators,
 )
 
@@ -50,6 +50,7 @@ class Formula:
     strata: tuple[Expression, ...] = ()  # read in fitting; the schema keeps them for new rows
     gaps: str | None = None  # "indicate" or "impute", if the terms may have missing values
     curves: tuple[Curve, ...] = ()
+    shares: Shares = field(default_factory=dict)
 
     @classmethod
     def parse(
@@ -229,6 +230,16 @@ class Formula:
             curves=curves,
         ), values
 
+    def with_shares(self, coded: Mapping[str, Any], weights: Floats | None) -> "Formula":
+        """Given the `coded` values of the training rows."""
+        shares = {name: shares_of(coded[name], own, weights) for name, own in self.levels.items()}
+        return replace(self, shares=shares) if shares else self
+
+    @property
+    def depends_on_rows(self) -> bool:
+        """Whether other training rows could give its terms other columns."""
+        return any(found.levels or found.learns for found in self.variables)
+
     def response(self, table: Table) -> list[Any]:
         return [outcome.evaluate(table) for outcome in self.outcomes]
 
@@ -268,28 +279,34 @@ class Formula:
         terms = np.repeat(np.arange(len(self.terms)), self.widths())[columns].tolist()
         return _sources([*(self.variables[at] for at in self._used(terms)), *self.offsets])
 
-    def encode(self, table: Table, columns: Rows | None = None) -> Floats:
+    def encode(
+        self, table: Table, columns: Rows | None = None, unseen: Unseen | None = None
+    ) -> Floats:
         """Return the given columns of the design matrix, reading only their sources."""
         term_of_column = np.repeat(np.arange(len(self.terms)), self.widths())
         terms = np.unique(term_of_column if columns is None else term_of_column[columns])
-        used = [self.variables[at] for at in self._used(terms.tolist())]
-        table = table.select(_sources(used))
-        missing = {} if self.gaps else _missing(table, used)
-        if missing:
-            raise ValueError(f"Missing values (NaN) in {listing(missing)}. Fill or remove them.")
-        values = {found.name: found.evaluate(table) for found in used}
-        matrix = self.assemble(self.coded(values), len(table), terms.tolist())
+        values = self.values(table, terms.tolist())
+        matrix = self.assemble(self.coded(values, unseen), len(table), terms.tolist())
         if columns is None:
             return matrix
         return matrix[:, np.searchsorted(np.flatnonzero(np.isin(term_of_column, terms)), columns)]
 
-    def coded(self, values: Mapping[str, Any]) -> dict[str, Any]:
+    def values(self, table: Table, terms: list[int] | None = None) -> dict[str, Any]:
+        """Those of the variables of these terms, or of all, on new rows."""
+        chosen = range(len(self.terms)) if terms is None else terms
+        used = [self.variables[at] for at in self._used(chosen)]
+        table = table.select(_sources(used))
+        missing = {} if self.gaps else _missing(table, used)
+        if missing:
+            raise ValueError(f"Missing values (NaN) in {listing(missing)}. Fill or remove them.")
+        return {found.name: found.evaluate(table) for found in used}
+
+    def coded(self, values: Mapping[str, Any], unseen: Unseen | None = None) -> dict[str, Any]:
         """The variables' values, with each factor's as positions among its levels."""
-        coded = dict(values)
-        for found in self.variables:
-            if found.levels and found.name in values:
-                label = f"Column {found.name!r}"
-                coded[found.name] = level_codes(values[found.name], found.levels, label)
+        coded, unseen = dict(values), unseen or Unseen()
+        for name, levels in self.levels.items():
+            if name in values:
+                coded[name] = unseen.codes(values[name], levels, name, self.shares)
         return coded
 
     def with_empty_cells(self, coded: Mapping[str, Any]) -> Iterator[tuple[int, Rows]]:
@@ -318,7 +335,9 @@ class Formula:
             block = None
             for found, coded in codings[term]:
                 if (found.name, coded) not in blocks:
-                    blocks[found.name, coded] = _block(found, coded, values[found.name])
+                    blocks[found.name, coded] = _block(
+                        found, coded, values[found.name], self.shares.get(found.name)
+                    )
                 factor = blocks[found.name, coded]
                 if block is not None:
                     width = block.shape[1] * factor.shape[1]
@@ -377,7 +396,7 @@ class Formula:
     @classmethod
     def from_plain(cls, saved: Mapping[str, Any]) -> "Formula":
         """The text is kept for display, and is never parsed again."""
-        return cls(
+        formula = cls(
             text=str(saved["text"]),
             variables=tuple(map(Expression.from_plain, saved["variables"])),
             terms=tuple(tuple(map(int, term)) for term in saved["terms"]),
@@ -388,6 +407,7 @@ class Formula:
             gaps=saved.get("gaps"),
             curves=tuple(Curve(*map(int, curve)) for curve in saved.get("curves", ())),
         )
+        return replace(formula, shares=shares_from_plain(saved, formula.levels))
 
 
 _sides = lru_cache(maxsize=32)(parse_formula)
@@ -466,10 +486,12 @@ def _labels(variable: Expression, coded: range) -> list[str]:
     return [f"{variable.name}[{labels[at]}]" for at in coded]
 
 
-def _block(variable: Expression, coded: range, values: Any) -> Floats:
+def _block(
+    variable: Expression, coded: range, values: Any, shares: tuple[float, ...] | None
+) -> Floats:
     if variable.levels is not None:
         block = np.zeros((len(values), len(coded)), order="F")
-        write_indicators(block, np.arange(len(coded)), np.array(coded), values)
+        write_indicators(block, np.arange(len(coded)), np.array(coded), values, shares)
         return block
     numbers = as_numbers(values, f"Column {variable.name!r}").reshape(len(values), variable.width)
     if variable.fills:

@@ -101,10 +101,10 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
         raise ValueError("All weights are zero. At least two rows need a positive weight.")
 
     encoder: Columns | Formula
-    cells: list[tuple[int, Rows]] = []
+    coded: dict[str, Any] = {}
     if isinstance(X, str):
         available = _unspent(table, given)
-        encoder, terms, x, cells = _encode_formula(X, sample, available, family, options)
+        encoder, terms, x, coded = _encode_formula(X, sample, available, family, options)
         parts, response_names = encoder.response(sample.table), encoder.responses
         offset = encoder.offset(sample.table, sample.rows)
     else:
@@ -143,6 +143,14 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
         strata, numbers = Strata.learn(_strata(encoder, sample, given), observed.event, rows)
         observed = replace(observed, strata=numbers)
 
+    cells: list[tuple[int, Rows]] = []
+    learned_from = None
+    if isinstance(encoder, Formula):
+        encoder = encoder.with_shares(coded, weights)
+        cells = [] if encoder.gaps == "impute" else list(encoder.with_empty_cells(coded))
+        learned_from = sample.table if encoder.depends_on_rows else None
+    else:
+        encoder = encoder.with_shares(lambda own: _known_means(x[:, own], weights))
     schema = make_schema(family, encoder, terms, classes, response_names, options)
     design = Design(
         **observed.vectors(),
@@ -154,6 +162,7 @@ def prepare(X: Any, y: Any = None, **options: Unpack[DataOptions]) -> Design:
         index=index,
         owns_x=x is not table.values and x.base is None,
         family_is_given=options.get("family") is not None,
+        unencoded=learned_from,
     )
     if clusters is not None:
         labels = table.column(clusters) if isinstance(clusters, str) else clusters
@@ -179,6 +188,12 @@ def _implying_family(X: Any, options: DataOptions) -> DataOptions:
     if options.get("trials") is not None or (isinstance(X, str) and has_trials(X)):
         return options | {"family": "binomial"}
     return options if options.get("exposure") is None else options | {"family": "poisson"}
+
+
+def _known_means(indicators: Floats, weights: Floats | None) -> Floats:
+    """Over the rows that have a level."""
+    known = ~np.isnan(indicators[:, 0]) * (1.0 if weights is None else weights)
+    return np.asarray(known @ np.nan_to_num(indicators) / known.sum())
 
 
 def check_options(options: DataOptions) -> tuple[str, str]:
@@ -362,8 +377,8 @@ def _encode_columns(
 
 def _encode_formula(
     text: str, sample: Sample, available: tuple[str, ...], family: str, options: DataOptions
-) -> tuple[Formula, Terms, Floats, list[tuple[int, Rows]]]:
-    """Also return the interactions that have empty cells."""
+) -> tuple[Formula, Terms, Floats, dict[str, Any]]:
+    """Also return the variables' coded values."""
     if indexes := generated_indexes(available):
         available = tuple(name for name in available if name not in indexes)
     formula = Formula.parse(text, sample.table.names, available, family)
@@ -392,8 +407,7 @@ def _encode_formula(
             learned, values = first.learn(sample.table, again=False)
     terms = terms.requiring((curve.term, curve.line) for curve in learned.curves)
     if learned.is_plain() and isinstance(sample.table.values, np.ndarray):
-        return learned, terms, sample.table.select(learned.term_names()).values, []
+        return learned, terms, sample.table.select(learned.term_names()).values, {}
     coded = learned.coded(values)
     x = learned.assemble(coded, len(sample.table))
-    cells = [] if formula.gaps == "impute" else list(learned.with_empty_cells(coded))
-    return learned, terms, x, cells
+    return learned, terms, x, coded

@@ -16,6 +16,7 @@ Levels: TypeAlias = tuple[Label, ...]
 
 MAX_LEVELS = 5_000
 GAP = "(missing)"  # the last level of a factor whose gaps are indicated
+UNSEEN = -2  # the code of a level that the training rows lacked
 _FEW_LEVELS = 10  # so few are taken for identifiers only if no value repeats
 _NUMBER_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _TEXT_OBJECTS = {"string", "mixed", "mixed-integer"}
@@ -178,8 +179,13 @@ def _as_number(label: Label) -> float | None:
         return None
 
 
-def level_codes(values: Any, levels: Levels, name: str, what: str = "level") -> Rows:
-    """Return each value's position among the levels, or -1 where it is missing and no GAP is."""
+def level_codes(
+    values: Any, levels: Levels, name: str, what: str = "level", unseen: list[Label] | None = None
+) -> Rows:
+    """Return each value's position among the levels, or -1 where it is missing and no GAP is.
+
+    Any other value is refused. Or, given a list `unseen`, it joins that and has the code UNSEEN.
+    """
     if isinstance(values, np.ndarray) and values.dtype.kind in REAL_KINDS:
         numbers = np.unique(values)
         codes, found = numbers.searchsorted(values), numbers.tolist()
@@ -189,24 +195,34 @@ def level_codes(values: Any, levels: Levels, name: str, what: str = "level") -> 
         codes, found = _factorize(values)
     labels = [plain(value) for value in found]
     position = matching_levels(labels, levels)
-    unseen = [label for label in labels if label not in position]
-    if unseen:
+    others = [label for label in labels if label not in position]
+    if unseen is not None:
+        unseen += others
+    elif others:
         raise ValueError(
-            f"{name} has the {what} {listing(unseen)}, which the training rows did not have. "
+            f"{name} has the {what} {listing(others)}, which the training rows did not have. "
             f"They had {listing(levels)}."
         )
     gap = len(levels) - 1 if levels[-1:] == (GAP,) else -1
-    return np.asarray(np.array([*(position[label] for label in labels), gap], np.intp)[codes])
+    places = [position.get(label, UNSEEN) for label in labels]
+    return np.asarray(np.array([*places, gap], np.intp)[codes])
 
 
-def write_indicators(zeros: Floats, places: Rows, levels: Rows, codes: Rows) -> None:
-    """Make the columns `places` the indicators of these distinct levels."""
-    place_of = np.full(max(levels.max(), codes.max(initial=0)) + 2, -1)
+def write_indicators(
+    zeros: Floats, places: Rows, levels: Rows, codes: Rows, shares: tuple[float, ...] | None
+) -> None:
+    """Make the columns `places` the indicators of these distinct levels.
+
+    An unseen level gets the `shares` of all levels.
+    """
+    place_of = np.full(max(levels.max(), codes.max(initial=0)) + 1 - UNSEEN, -1)
     place_of[levels] = places
     columns = place_of[codes]
     rows = np.flatnonzero(columns >= 0)
     zeros[rows, columns[rows]] = 1
     zeros[np.flatnonzero(codes < 0)[:, None], places] = np.nan
+    if shares is not None and (unseen := np.flatnonzero(codes == UNSEEN)).size:
+        zeros[unseen[:, None], places] = np.array(shares)[levels]
 
 
 def with_gap_level(levels: Levels) -> Levels:

@@ -56,6 +56,8 @@ _SHARED = """
     missing: "error"; "drop" to leave out the rows with missing values; "indicate" to give gaps a
         level or an indicator; or "impute" for multiple imputation.
     imputations: How many to draw (10), or a list of completed copies of X.
+    unseen: For a factor's level that the training rows lacked: "average" predicts as their mix of
+        levels would, with a warning, and "error" refuses.
     class_weight: A positive weight for each label, or "balanced" to give every class the same
         total. It multiplies `sample_weight`.
     n_jobs: Threads, which never change the answer. By default the cores that the process may

@@ -102,11 +102,17 @@ class MultiPathResult(Predictor, SearchPlots):
         return self.plausible_models.model(index)
 
     def predict(
-        self, X: Any, *, model_index: int | None = None, offset: Any = None, exposure: Any = None
+        self,
+        X: Any,
+        *,
+        model_index: int | None = None,
+        offset: Any = None,
+        exposure: Any = None,
+        unseen: str = "error",
     ) -> Floats:
         """Predict by all the plausible models or by one, as `PlausibleModels.predict` does."""
         return self.plausible_models.predict(
-            X, model_index=model_index, offset=offset, exposure=exposure
+            X, model_index=model_index, offset=offset, exposure=exposure, unseen=unseen
         )
 
     @repeatable

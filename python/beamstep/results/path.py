@@ -30,7 +30,7 @@ from beamstep.results.forest import Forest
 from beamstep.results.inference import Chosen
 from beamstep.results.members import Members
 from beamstep.results.model import SingleModel
-from beamstep.results.prediction import Mixture
+from beamstep.results.prediction import Mixture, validation_rows
 from beamstep.results.printing import Printout, Section, counted
 from beamstep.results.recipe import repeatable
 from beamstep.results.survival import KeepsBaselines, Member
@@ -147,7 +147,7 @@ class Path(KeepsBaselines, Result):
                 "Concordance has no standard error by row. Use one_standard_error with "
                 "cross_validate, which takes it from the folds."
             )
-        held_out = self.schema.held_out(X, y, offset, weights, strata=strata)
+        held_out = validation_rows(self.schema, X, y, offset, weights, strata)
         errors, standard_errors = self.losses(held_out)
         for row in range(len(self) if self.schema.dependencies else 0):
             if not self.schema.determines(held_out.x, self.mixture(row).columns):

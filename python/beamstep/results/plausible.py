@@ -102,7 +102,13 @@ class PlausibleModels(Average):
         return frame.sort_values(["inclusion", "stability"], ascending=False)
 
     def predict(
-        self, X: Any, *, model_index: int | None = None, offset: Any = None, exposure: Any = None
+        self,
+        X: Any,
+        *,
+        model_index: int | None = None,
+        offset: Any = None,
+        exposure: Any = None,
+        unseen: str = "error",
     ) -> Floats:
         """Predict the means of new rows, by all the models with their weights or by one.
 
@@ -110,13 +116,14 @@ class PlausibleModels(Average):
             X: The rows. A frame's columns are matched by name.
             model_index: The row in `models` of the one model to use.
             offset, exposure: The rows', if the models were fitted with one.
+            unseen: "error" or "average", as in `Model.predict`.
 
         Returns:
             The means, as `Model.predict` gives them.
         """
         if model_index is None:
-            return super().predict(X, offset=offset, exposure=exposure)
-        return self.model(model_index).predict(X, offset=offset, exposure=exposure)
+            return super().predict(X, offset=offset, exposure=exposure, unseen=unseen)
+        return self.model(model_index).predict(X, offset=offset, exposure=exposure, unseen=unseen)
 
     @repeatable
     def refilter(self, *, Delta: float | None = None, tau: float | None = None) -> Self:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from beamstep import _core
 from beamstep.execution import Execution
-from beamstep.inputs import Design, Schema
+from beamstep.inputs import Schema
 from beamstep.results import labels
 from beamstep.results.base import (
     Floats,
@@ -21,9 +22,11 @@ from beamstep.results.base import (
     table,
 )
 from beamstep.results.path import Origin, Path
-from beamstep.results.prediction import Mixture, Predictor
+from beamstep.results.prediction import Mixture, Predictor, validation_rows
 from beamstep.results.printing import Printout, Section, counted
 from beamstep.results.recipe import repeatable
+from beamstep.results.survival import KeepsBaselines, Member
+from beamstep.results.training import Training
 
 
 class PooledBeam(Result):
@@ -32,6 +35,11 @@ class PooledBeam(Result):
     # The beams, then ridge on all terms if it was fitted: apart, since only that uses every column.
     paths: tuple[Path, ...]
     shares: tuple[Floats, ...]  # candidates x a path's columns: the weight of members that hold it
+    priors: Floats | None = None  # by candidate
+    n_relaxed: int = 0  # the last of the beams' candidates
+    lowest: Floats | None = None  # of each column, over the training rows
+    highest: Floats | None = None
+    training: Training | None = None  # only for the baseline hazard of a Cox model
 
     settings = forward("origin.settings")
 
@@ -48,73 +56,66 @@ class PooledBeam(Result):
 
     @property
     def coef(self) -> Floats:
-        """Candidates x all columns."""
-        return np.vstack([path.coef for path in self.paths])
+        """Candidates x all columns; for multinomial, x the classes after the first."""
+        return np.concatenate([path.coef for path in self.paths])
 
     @property
     def intercept(self) -> Floats:
-        """By candidate."""
+        """By candidate; for multinomial, candidates x the classes after the first."""
         return np.concatenate([path.intercept for path in self.paths])
 
     @table
     def parameters(self) -> pd.DataFrame:
-        """Each candidate's `size` and `penalty`, and whether it is the ridge on `all_terms`."""
+        """Each candidate's `size` and `penalty`, and whether it is `relaxed` or on `all_terms`."""
         frame = pd.concat([path.parameters for path in self.paths], ignore_index=True)
-        return frame.assign(all_terms=frame.index >= len(self.paths[0]))
+        past = frame.index - len(self.paths[0])
+        frame["all_terms"] = past >= 0
+        if self.n_relaxed:
+            frame["relaxed"] = (past < 0) & (past >= -self.n_relaxed)
+        return frame
 
     @repeatable
     def select(
-        self, X: Any, y: Any = None, *, weights: Any = None, offset: Any = None
+        self, X: Any, y: Any = None, *, weights: Any = None, offset: Any = None, strata: Any = None
     ) -> PooledModel:
-        """Pool the candidates into one predictor, by their errors on validation rows.
+        """Pool the candidates into one predictor, by their losses on validation rows.
 
         Args:
             X: The validation rows.
-            y, weights, offset: Of those rows. y may be left out if it is a column of X.
+            y, weights, offset, strata: Of those rows. y may be left out if it is a column of X.
         """
-        held_out = self.schema.held_out(X, y, offset, weights)
-        if held_out.weights is not None:
-            held_out = held_out.take_rows(held_out.weights > 0)
+        held_out = validation_rows(self.schema, X, y, offset, weights, strata)
         with Execution(progress=False).control("Validation") as control:
-            residuals = self.residuals(held_out, control)
-        return self.pool(
-            residuals, held_out.n_observations, counted(held_out.n_observations, "validation row")
+            weighting = _core.pool(self.core(), held_out.core(), None, control)
+        return self.weighted(
+            weighting, counted(held_out.count(held_out.row_weights > 0), "validation row")
         )
 
-    def residuals(self, held_out: Design, control: _core.Control) -> Floats:
-        """R, with a column for each candidate: |R w|^2 is the RSS of the mixture with weights w."""
-        x, y = held_out.x, held_out.y
-        if len(x) > 4 * (x.shape[1] + 2):
-            # The triangular factor of tall rows has their cross-products, in far fewer rows.
-            summary = _core.summarise(held_out.core(), control)
-            factor = summary.factor.reshape((x.shape[1] + 2, -1), order="F")
-            ones, rows = factor[:, :1], factor[:, 1:] + factor[:, :1] * summary.origin
-            x, y = rows[:, :-1], rows[:, -1]
-        else:
-            roots = np.ones(len(x)) if held_out.weights is None else np.sqrt(held_out.weights)
-            ones = roots[:, np.newaxis]
-            x, y = x * ones, roots * (y if held_out.offset is None else y - held_out.offset)
-        predicted = [
-            ones * path.intercept + x[:, path.columns] @ path.coefficients[:, 1:, 0].T
-            for path in self.paths
+    def core(self) -> _core.PooledBeam:
+        priors = 1 / (1 + self.sizes) if self.priors is None else self.priors
+        parts: list[_core.PooledCandidates] = [
+            {
+                "priors": own,
+                "columns": path.columns,
+                "coefficients": path.coefficients,
+                "inclusion": shares,
+            }
+            for path, shares, own in zip(self.paths, self.shares, self.by_path(priors), strict=True)
         ]
-        return np.asarray(y[:, np.newaxis] - np.hstack(predicted))
+        return {"parts": parts, "lowest": self.lowest, "highest": self.highest}
 
-    def pool(self, residuals: Floats, n_rows: int, source: str) -> PooledModel:
-        """Average two weightings of the candidates, from their residuals on `n_rows` of `source`.
+    def weighted(self, weighting: _core.Weighting, source: str) -> PooledModel:
+        fences = None if self.lowest is None else np.array([weighting["lower"], weighting["upper"]])
+        theta = weighting["dispersion"] if self.schema.traits.shape else np.inf
+        return PooledModel(self, weighting["weights"], source, fences, self.schema.power or theta)
 
-        The likelihood's weights are steady where one size is right. Stacking's can blend unlike
-        candidates where none is.
-        """
-        squares = np.square(residuals).sum(axis=0)
-        if not np.isfinite(squares).all():
-            raise ValueError(f"The squared errors on {source} overflow. Rescale y.")
-        # An error below the rounding of the largest counts as that rounding, and never as 0.
-        squares = np.maximum(squares, max(1e-30 * squares.max(), np.finfo(float).tiny))
-        sizes = np.concatenate([path.tuning["size"] for path in self.paths])
-        posterior = _core.score_weights(n_rows * np.log(squares) + 2 * np.log1p(sizes))
-        stacked = _stacking_weights(residuals / np.sqrt(squares.min()))
-        return PooledModel(self, (posterior + stacked) / 2, source)
+    @property
+    def sizes(self) -> Integers:
+        return np.concatenate([path.tuning["size"] for path in self.paths])
+
+    def by_path(self, values: Floats) -> list[Floats]:
+        """Split a value for each candidate."""
+        return np.split(values, [len(self.paths[0])])[: len(self.paths)]
 
     def summary(self) -> Printout:
         """Return what printing this result shows: text or, in a notebook, HTML."""
@@ -122,17 +123,25 @@ class PooledBeam(Result):
         return Printout(Section(self.origin.method, (*self.origin.facts(self.schema), advice)))
 
     def _is_consistent(self) -> bool:
-        return len(self.paths) in (1, 2) and all(
-            path.schema is self.schema
-            and path.schema.traits.least_squares
-            and list(path.tuning) == ["size", "penalty"]
-            and shares.shape == (len(path), len(path.columns))
-            for path, shares in zip(self.paths, self.shares, strict=True)
+        ranges = {None if ends is None else ends.shape for ends in (self.lowest, self.highest)}
+        return (
+            len(self.paths) in (1, 2)
+            and (self.priors is None or self.priors.shape == (len(self),))
+            and ranges in ({None}, {(len(self.schema.column_names),)})
+            and all(
+                path.schema is self.schema
+                and list(path.tuning) == ["size", "penalty"]
+                and shares.shape == (len(path), len(path.columns))
+                for path, shares in zip(self.paths, self.shares, strict=True)
+            )
         )
 
 
-class PooledModel(Predictor):
+class PooledModel(KeepsBaselines, Predictor):
     """The weighted mean of a pooled beam's candidates. Few of its coefficients are exactly 0.
+
+    A column that the beams do not select is held, in predictions, within its training range
+    widened by that range on each side.
 
     Attributes:
         beam: The candidates that were pooled.
@@ -141,6 +150,8 @@ class PooledModel(Predictor):
     beam: PooledBeam
     weights: Floats  # by candidate; they sum to 1
     source: str  # the rows that gave the weights
+    fences: Floats | None = None  # 2 x all columns
+    theta: float = np.inf
 
     plot_inclusion = Plot()
     settings = forward("beam.settings")
@@ -149,6 +160,17 @@ class PooledModel(Predictor):
     def schema(self) -> Schema:
         return self.beam.schema
 
+    @property
+    def training(self) -> Training | None:
+        return self.beam.training
+
+    @property
+    def _keeper(self) -> KeepsBaselines:
+        return self
+
+    def _members(self) -> list[Member]:
+        return self.mixture.members()
+
     @cached_property
     def mixture(self) -> Mixture:
         members = [
@@ -156,8 +178,11 @@ class PooledModel(Predictor):
             for path, weights in zip(self.beam.paths, self._path_weights, strict=True)
         ]
         # Each path's sum already carries its weight.
-        parts = Mixture.of(self.schema, members, np.ones(len(members)))
-        return Mixture(self.schema, parts.columns, parts.mean_coefficients[None], np.ones(1))
+        parts = Mixture.of(self.schema, members, np.ones(len(members)), self.theta)
+        fences = None if self.fences is None else self.fences[:, parts.columns]
+        return replace(
+            parts, coefficients=parts.mean_coefficients[None], weights=np.ones(1), fences=fences
+        )
 
     @cached_property
     def column_inclusion(self) -> Floats:
@@ -199,8 +224,7 @@ class PooledModel(Predictor):
     @property
     def mean_size(self) -> float:
         """The weighted mean size of the pooled models."""
-        sizes = np.concatenate([path.tuning["size"] for path in self.beam.paths])
-        return float(self.weights @ sizes)
+        return float(self.weights @ self.beam.sizes)
 
     def summary(self) -> Printout:
         """Return what printing this result shows: text or, in a notebook, HTML."""
@@ -211,10 +235,9 @@ class PooledModel(Predictor):
         ]
         if len(self.beam.paths) > 1:
             lines.append(f"Ridge on all terms has weight {self._path_weights[1].sum():.2f}.")
-        values = {
-            "estimate": self.mixture.mean_coefficients,
-            "inclusion": np.append(1, self.column_inclusion[columns]),
-        }
+        estimates = self.mixture.mean_coefficients
+        inclusion = np.append(1, self.column_inclusion[columns])[:, None]
+        values = {"estimate": estimates, "inclusion": np.broadcast_to(inclusion, estimates.shape)}
         frame = labels.coefficient_table(self.schema, columns, values)
         frame = frame.sort_values("inclusion", ascending=False, kind="stable")
         return Printout(Section(origin.method, tuple(lines)), Section("Coefficients", table=frame))
@@ -225,21 +248,8 @@ class PooledModel(Predictor):
 
     @property
     def _path_weights(self) -> list[Floats]:
-        return np.split(self.weights, np.cumsum([len(path) for path in self.beam.paths])[:-1])
+        return self.beam.by_path(self.weights)
 
     def _is_consistent(self) -> bool:
-        return self.weights.shape == (len(self.beam),)
-
-
-def _stacking_weights(residuals: Floats) -> Floats:
-    """The w >= 0 with sum 1 that minimises |R w|.
-
-    With u = t w, |R u|^2 + (sum(u) - 1)^2 is least at that w for any t, so the constraint on the
-    sum becomes one more row of a non-negative least squares problem.
-    """
-    from scipy.optimize import nnls
-
-    rows, candidates = residuals.shape
-    system = np.vstack((residuals, np.ones(candidates)))
-    scaled: Floats = nnls(system, np.append(np.zeros(rows), 1), maxiter=100 * candidates)[0]
-    return scaled / float(scaled.sum())
+        fits = self.fences is None or self.fences.shape == (2, len(self.schema.column_names))
+        return fits and self.weights.shape == (len(self.beam),)

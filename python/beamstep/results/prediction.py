@@ -11,10 +11,11 @@ import numpy as np
 
 from beamstep import _core, metrics
 from beamstep.execution import require_memory
-from beamstep.inputs import Schema
+from beamstep.inputs import Design, Schema
 from beamstep.inputs.arguments import RandomState, check_number
 from beamstep.inputs.exposure import with_exposure
 from beamstep.inputs.tables import as_table
+from beamstep.inputs.unseen import Unseen
 from beamstep.results import labels
 from beamstep.results.base import (
     Floats,
@@ -27,6 +28,7 @@ from beamstep.results.base import (
 )
 from beamstep.results.diagnostics import LARGEST_MEAN, Outcome, outcomes, survival_outcome
 from beamstep.results.labels import predictor_count
+from beamstep.results.notes import warn
 from beamstep.results.survival import (
     NOT_SAVED,
     Baselines,
@@ -46,6 +48,7 @@ class Mixture(Frozen):
     coefficients: Floats  # members x (1 + columns) x predictors, the intercept first
     weights: Floats  # by member; they sum to 1
     theta: float = np.inf  # of the negative binomial, for its deviance
+    fences: Floats | None = None  # 2 x columns: predictions hold each value between its two
 
     @classmethod
     def of(
@@ -67,9 +70,19 @@ class Mixture(Frozen):
     def members(self) -> list[Member]:
         return [(self.columns, member) for member in self.coefficients]
 
+    def encode(self, X: Any, offset: Any, unseen: str) -> tuple[Floats, Floats | None]:
+        """The matrix and the offset of new rows, for `means`."""
+        policy = Unseen(unseen)
+        encoded = self.schema.encode(X, offset, self.columns, policy)
+        warn(policy.notes)
+        return encoded
+
+    def fenced(self, x: Floats) -> Floats:
+        return x if self.fences is None else np.clip(x, *self.fences)
+
     def means(self, x: Floats, offset: Floats | None = None) -> Floats:
         """Predictions for encoded rows, whose columns are `self.columns`."""
-        x = np.asfortranarray(x)  # BLAS rounds differently in each layout
+        x = np.asfortranarray(self.fenced(x))  # BLAS rounds differently in each layout
         family = self.schema.traits
         if family.least_squares:
             return _linear(self.mean_coefficients, x, offset)[:, 0]
@@ -97,7 +110,7 @@ class Mixture(Frozen):
         else:
             distinct, of_row = np.unique(strata, return_inverse=True)
             steps = baselines.steps(distinct[:, None], times)[of_row]
-        x, total = np.asfortranarray(x), np.zeros((len(x), len(times)))
+        x, total = np.asfortranarray(self.fenced(x)), np.zeros((len(x), len(times)))
         for at in np.flatnonzero(self.weights).tolist():
             values = baselines.hazards(at, steps, _linear(self.coefficients[at], x, offset))
             np.exp(np.negative(values, out=values), out=values)
@@ -112,15 +125,18 @@ class Mixture(Frozen):
         starts = np.full(len(total), -np.inf) if own.start is None else own.start
         steps = baselines.steps(own.strata, np.array([starts, own.y]))
         for at in np.flatnonzero(self.weights).tolist():
-            linear = _linear(self.coefficients[at], rows.x, rows.offset)[:, 0]
+            linear = _linear(self.coefficients[at], self.fenced(rows.x), rows.offset)[:, 0]
             before, after = np.minimum(baselines.hazards(at, steps, linear), LARGEST_MEAN)
             total += self.weights[at] * (after - before)
         return total
 
     def _is_consistent(self) -> bool:
         shape = (len(self.weights), 1 + len(self.columns), predictor_count(self.schema))
-        return self.coefficients.shape == shape and are_positions(
-            self.columns, len(self.schema.column_names)
+        fits = self.fences is None or self.fences.shape == (2, len(self.columns))
+        return (
+            fits
+            and self.coefficients.shape == shape
+            and are_positions(self.columns, len(self.schema.column_names))
         )
 
 
@@ -193,12 +209,16 @@ class Predictor(Result):
         """Whether it has its training rows, and so can give training metrics and plots."""
         return self._training is not None and self._training.holds_rows
 
-    def predict(self, X: Any, *, offset: Any = None, exposure: Any = None) -> Floats:
+    def predict(
+        self, X: Any, *, offset: Any = None, exposure: Any = None, unseen: str = "error"
+    ) -> Floats:
         """Predict the means of new rows.
 
         Args:
             X: The rows. A frame's columns are matched by name.
             offset, exposure: Theirs, if the model was fitted with one.
+            unseen: For a factor's level that the training rows lacked: "error", or "average" to
+                give the row their mix of levels, on the scale of the linear predictor, and warn.
 
         Returns:
             A mean for each row. For binomial it is the probability of the event, for multinomial
@@ -206,12 +226,10 @@ class Predictor(Result):
             training row.
         """
         mixture = self.mixture
-        return mixture.means(
-            *mixture.schema.encode(X, with_exposure(offset, exposure), mixture.columns)
-        )
+        return mixture.means(*mixture.encode(X, with_exposure(offset, exposure), unseen))
 
     def predict_survival(
-        self, X: Any, times: Any, *, strata: Any = None, offset: Any = None
+        self, X: Any, times: Any, *, strata: Any = None, offset: Any = None, unseen: str = "error"
     ) -> Floats:
         """Predict each new row's chance of no event up to each time, as R's survfit does. For cox.
 
@@ -222,7 +240,7 @@ class Predictor(Result):
             X: The rows, as for `predict`. Their values are taken to hold from the start.
             times: One time, or several in any order.
             strata: Their labels, if the model has strata that X has no column for.
-            offset: As for `predict`.
+            offset, unseen: As for `predict`.
 
         Returns:
             Rows x times. One less this is the absolute risk.
@@ -230,7 +248,7 @@ class Predictor(Result):
         baselines, mixture, table = self._baselines, self.mixture, as_table(X)
         times = check_times(times)
         require_memory(4 * len(table) * len(times), "The survival curves", "Give fewer times.")
-        x, offset = mixture.schema.encode(table, offset, mixture.columns)
+        x, offset = mixture.encode(table, offset, unseen)
         strata = mixture.schema.strata.numbers(table, strata, known=True)
         return mixture.survival(baselines, x, offset, strata, times)
 
@@ -262,20 +280,25 @@ class Predictor(Result):
         """Those of the mixture's members. None are known of a shrunk fit, or of a beam's."""
         return ()
 
-    def predict_class(self, X: Any, *, cutoff: float | None = None, offset: Any = None) -> Any:
+    def predict_class(
+        self, X: Any, *, cutoff: float | None = None, offset: Any = None, unseen: str = "error"
+    ) -> Any:
         """Predict the classes of new rows.
 
         Args:
             X: The rows, as for `predict`.
             cutoff: For binomial, the least probability at which the event is predicted (0.5).
-            offset: As for `predict`.
+            offset, unseen: As for `predict`.
 
         Returns:
             An array of labels. For multinomial each is the most probable class.
         """
         if self.classes is None:
             raise ValueError(f"The {self.schema.family} family has no classes. Use predict.")
-        classes, probability = np.asarray(self.classes), self.predict(X, offset=offset)
+        classes, probability = (
+            np.asarray(self.classes),
+            self.predict(X, offset=offset, unseen=unseen),
+        )
         if probability.ndim == 1:
             cutoff = 0.5 if cutoff is None else check_cutoff(cutoff)
             return classes[(probability >= cutoff).astype(np.intp)]
@@ -293,6 +316,7 @@ class Predictor(Result):
         exposure: Any = None,
         strata: Any = None,
         horizon: float | None = None,
+        unseen: str = "error",
     ) -> pd.Series:
         """Measure the predictions by the family's usual metrics.
 
@@ -301,12 +325,13 @@ class Predictor(Result):
             y, weights, offset, exposure, strata: Of those rows. y may be left out if it is a column
                 of X. For trials it has two columns: the events, and the others.
             horizon: For cox, a time at which to add the Brier score.
+            unseen: As for `predict`.
 
         Returns:
             The metrics, in a Series that is named "held-out" or "training".
         """
         offset = with_exposure(offset, exposure)
-        rows = self._rows(X, y, weights=weights, offset=offset, strata=strata)
+        rows = self._rows(X, y, unseen, weights=weights, offset=offset, strata=strata)
         return pd.Series(self.measure(rows, horizon), name="training" if X is None else "held-out")
 
     def measure(self, rows: Rows, horizon: float | None = None) -> dict[str, float]:
@@ -385,10 +410,11 @@ class Predictor(Result):
         rows = self._rows(X, y, **per_row)
         return rows.observed, self.mixture.means(rows.x, rows.offset)
 
-    def _rows(self, X: Any, y: Any, **per_row: Any) -> Rows:
-        mixture = self.mixture
+    def _rows(self, X: Any, y: Any, unseen: str = "error", **per_row: Any) -> Rows:
+        mixture, policy = self.mixture, Unseen(unseen)
         if X is not None:
-            new = mixture.schema.held_out(X, y, columns=mixture.columns, **per_row)
+            new = mixture.schema.held_out(X, y, columns=mixture.columns, unseen=policy, **per_row)
+            warn(policy.notes)
             return Rows(new.x, new)
         if any(given is not None for given in (y, *per_row.values())):
             raise ValueError(
@@ -415,6 +441,16 @@ class Predictor(Result):
                 f"Row {is_new.argmax()} is in a stratum that the training rows did not have, so it "
                 "has no baseline hazard."
             )
+
+
+def validation_rows(
+    schema: Schema, X: Any, y: Any, offset: Any, weights: Any, strata: Any
+) -> Design:
+    """Rows that choose among candidates. As in a fold, an unseen level is averaged."""
+    policy = Unseen("average")
+    rows = schema.held_out(X, y, offset, weights, strata=strata, unseen=policy)
+    warn(policy.notes)
+    return rows
 
 
 def check_cutoff(cutoff: float) -> float:

@@ -6,12 +6,15 @@ from typing import Any, cast
 
 import numpy as np
 
-from beamstep.execution import Execution
+from beamstep import _core
+from beamstep.execution import Execution, backend_workers
 from beamstep.inputs import DataOptions, Design
 from beamstep.inputs.arguments import RandomState, check_flag, check_keywords, seed_from
 from beamstep.inputs.draws import private
+from beamstep.inputs.folding import share_encoding
 from beamstep.methods.base import Method
 from beamstep.methods.glossary import documented
+from beamstep.methods.pooled import Pooled
 from beamstep.results.base import Floats
 from beamstep.results.path import Candidate, Path
 from beamstep.results.pooled import PooledBeam, PooledModel
@@ -60,15 +63,15 @@ class CrossValidation(Method[Candidate | PooledModel | CrossValidated]):
     ) -> Candidate | PooledModel | CrossValidated:
         dealt, splits = fold_splits(design, self.folds, seed_from(self.random_state))
         check_classes(dealt, splits)
-        result, source = self.method.run(design, execution), f"{len(splits)} folds"
+        source = f"{len(splits)} folds"
+        if isinstance(self.method, Pooled):
+            beam, weighting = _pool(self.method, dealt, splits, execution)
+            beam = replace(beam, paths=tuple(map(self._with_seed, beam.paths)))
+            return beam.weighted(weighting, source)
+
+        result = self.method.run(design, execution)
         candidates, shared = self.method.candidates(result), (dealt, self.method.matching(result))
         by_fold = list(execution.map(_judge_fold, shared, splits, "Folds"))
-
-        if isinstance(candidates, PooledBeam):
-            # A splitter may hold a row out many times, which gives no more evidence.
-            n_rows = dealt.count(np.unique(np.concatenate([held_out for _, held_out in splits])))
-            beam = replace(candidates, paths=tuple(map(self._with_seed, candidates.paths)))
-            return beam.pool(np.vstack(by_fold), n_rows, source)
         errors, spread = _mean_over_folds(np.array(by_fold), dealt, splits)
         if isinstance(candidates, Path):
             path = self._with_seed(candidates)
@@ -118,7 +121,7 @@ def cross_validate(
 
     Returns:
         Of a `Beam` or a `Path`, the `Candidate` whose size or penalty the folds chose. Of
-        `pooled_beam`, the `PooledModel` that their errors weight. Any other method has nothing to
+        `pooled_beam`, the `PooledModel` that their losses weight. Any other method has nothing to
         tune, and gives a `CrossValidated`: its result on all rows, with its error on the folds.
     """
     kind: type[Method[Any]] | None = getattr(method, "method", None)
@@ -144,19 +147,39 @@ def cross_validate(
     )
 
 
-def _judge_fold(shared: tuple[Design, Method[Any]], split: Split, execution: Execution) -> Floats:
-    """Each candidate's held-out loss, or for a pooled beam their residuals."""
+def _pool(
+    method: Pooled, design: Design, splits: Sequence[Split], execution: Execution
+) -> tuple[PooledBeam, "_core.Weighting"]:
+    """The core runs the folds too, unless they go to a backend or need encodings of their own."""
+    if backend_workers() is None and share_encoding(design, (training for training, _ in splits)):
+        return method.on_folds(design, splits, execution)
+    beam = method.run(design, execution)
+    trained = execution.map(_train_fold, (design, method.matching(beam)), splits, "Folds")
+    folds = [
+        (own.core(), rows, held_out.core())
+        for (own, held_out), (_, rows) in zip(trained, splits, strict=True)
+    ]
+    with execution.control("Pooling") as control:
+        return beam, _core.pool(beam.core(), design.core(), folds, control)
+
+
+def _train_fold(
+    shared: tuple[Design, Method[Any]], split: Split, execution: Execution
+) -> tuple[Any, Design]:
+    """The candidates from a fold's training rows, and its held-out rows as they encode them."""
     design, method = shared
     with fold_rows(design, split) as (training, held_out):
-        candidates = method.candidates(method.run(training, execution))
-    if isinstance(candidates, PooledBeam):
-        with execution.control("Validation") as control:
-            return candidates.residuals(held_out, control)
+        return method.candidates(method.run(training, execution)), held_out
+
+
+def _judge_fold(shared: tuple[Design, Method[Any]], split: Split, execution: Execution) -> Floats:
+    """Each candidate's held-out loss."""
+    candidates, held_out = _train_fold(shared, split, execution)
     if isinstance(candidates, Path):
         return candidates.losses(held_out)[0]
     mixture = candidates.mixture
     predicted = mixture.means(held_out.x[:, mixture.columns], held_out.offset)
-    return np.array([design.schema.traits.loss(held_out, predicted, mixture.theta)])
+    return np.array([held_out.schema.traits.loss(held_out, predicted, mixture.theta)])
 
 
 def _mean_over_folds(

@@ -10,6 +10,7 @@ import numpy as np
 
 from beamstep.inputs import Design
 from beamstep.inputs.arguments import check_integer
+from beamstep.inputs.folding import split_design
 from beamstep.results.base import Integers
 
 Split: TypeAlias = tuple[Integers, Integers]  # training rows, held-out rows
@@ -110,7 +111,7 @@ def fold_rows(design: Design, split: Split) -> Iterator[tuple[Design, Design]]:
     A refusal within the block is said to be the fold's, since all the rows were accepted.
     """
     try:
-        yield design.take_rows(split[0]), design.take_rows(split[1])
+        yield split_design(design, *split)
     except ValueError as error:
         raise ValueError(
             f"A fold's {len(split[0])} training rows can't be used: {error}"

@@ -2,13 +2,15 @@
 //
 //     loss(X b) + sum_j precision_j b_j^2 / 2,
 //
-// which exists even where the loss alone has none.
+// which exists even where the loss alone has none. Newton's method reaches it to rounding. Where
+// many fits are needed, and none so closely, quasi-Newton steps spare the Hessians.
 #pragma once
 
 #include <vector>
 
 #include "scorers/irls/design.hpp"
 #include "scorers/irls/newton.hpp"
+#include "scorers/irls/quasi_newton.hpp"
 
 namespace beamstep::detail {
 
@@ -23,15 +25,28 @@ class PenalisedFit {
   /// may be empty, or those of the leading columns.
   double shrink(const Design& design, Span<int> columns, std::vector<double>& coefficients,
                 const Monitor& monitor);
+  /// Comes within about `tolerance` of the least penalised loss, and returns it. Column j's
+  /// coefficients have the precision matrix precisions[j] guess.coupling. `from` is the evaluation
+  /// at `coefficients`, and `to`, which may be the same, becomes that at the result.
+  double approach(const Likelihood& likelihood, Columns design, Span<double> precisions,
+                  const HessianGuess& guess, double tolerance, std::vector<double>& coefficients,
+                  const Evaluation& from, Evaluation& to, const Monitor& monitor);
 
   /// At the last minimum. The equations have the prior in them.
   const Evaluation& evaluation() const { return point_.evaluation; }
   const Equations& equations() const { return equations_; }
 
  private:
+  /// Halves equations_.step until the loss is below `loss`, and moves there. If it never is, stays.
+  template <class Loss>
+  bool descend(const Loss& loss_at, std::vector<double>& coefficients, double& loss);
+
   Newton newton_;
   Point point_;
   Equations equations_;
+  QuasiNewton quasi_newton_;
+  std::vector<double> trial_;
+  std::vector<double> pull_;
 };
 
 /// The precision of a weak normal prior on a column's coefficient: a standard deviation of 1.6 for

@@ -22,15 +22,19 @@ RidgeProblem::RidgeProblem(const Sample& sample, const Plan& plan, const Monitor
   enter(intercept);
   spreads_.assign(at.variance, at.variance + response() + 1);
   const double weight = gram_(intercept, intercept);
-  likelihood_ =
-      GaussianProfile(sample, weight, gram_(intercept, response()) / weight, spread(response()));
+  const bool is_least_squares = sample.problem().family().is_least_squares();
+  if (is_least_squares) {
+    likelihood_ =
+        GaussianProfile(sample, weight, gram_(intercept, response()) / weight, spread(response()));
+  }
 
   for (const int column : forced) {
     monitor.check();
     if (can_enter(at, column)) enter(column);
   }
   // With its ridge, a column that adds nothing would enter at no cost.
-  const bool perfect = at.variance[response()] <= rounding_margin * at.magnitude[response()];
+  const bool perfect =
+      is_least_squares && at.variance[response()] <= rounding_margin * at.magnitude[response()];
   for (int column = 0; column < response(); ++column) {
     if (perfect || !can_enter(at, column)) at.mark_explained(column);
   }
@@ -65,7 +69,8 @@ void RidgeProblem::residual_products(const CholeskyRows& chain, const Residuals&
 }
 
 void RidgeProblem::back_substitute(const CholeskyRows& chain, Span<int> others,
-                                   const double* other_values, RidgeSolution& out) const {
+                                   const double* other_values, RidgeSolution& out,
+                                   bool with_response) const {
   const int depth = count_of(chain.pivots);
   out.columns.assign(chain.pivots.begin() + 1, chain.pivots.end());
   append(out.columns, others);
@@ -73,7 +78,7 @@ void RidgeProblem::back_substitute(const CholeskyRows& chain, Span<int> others,
   append<double>(out.values, {other_values, others.size()});
   for (int a = depth - 1; a >= 0; --a) {
     const double* row = chain.rows[a];
-    double value = row[response()];
+    double value = with_response ? row[response()] : 0;
     // The latest coefficient comes last, so that the rest of the sum need not wait for it.
     for (int later = count_of(out.columns); later > a; --later) {
       value -= row[out.columns[later - 1]] * out.values[later];

@@ -8,15 +8,17 @@
 
 namespace beamstep::detail {
 
-/// Coefficients in standardised units: the intercept, then one for each of `columns`.
+/// Coefficients in standardised units: row-major (1 + columns) x predictors.
 struct RidgeSolution {
   std::vector<int> columns;
   std::vector<double> values;
+
+  int predictors() const { return count_of(values) / (1 + count_of(columns)); }
 };
 
 class RidgeProblem {
  public:
-  /// The sample must outlive this. Throws StartFailure if y is constant.
+  /// The sample must outlive this. Throws StartFailure if a gaussian y is constant.
   RidgeProblem(const Sample& sample, const Plan& plan, const Monitor& monitor);
 
   const Sample& sample() const { return sample_; }
@@ -42,9 +44,10 @@ class RidgeProblem {
   void residual_products(const CholeskyRows& chain, const Residuals& at, Span<int> columns,
                          Matrix& scratch, Matrix& out) const;
 
-  /// Solves for the chain's pivots, given the coefficients of some other columns.
+  /// Solves for the chain's pivots, given the coefficients of some other columns. Without the
+  /// response, the pivots only take away what they explain of those columns' sum.
   void back_substitute(const CholeskyRows& chain, Span<int> others, const double* other_values,
-                       RidgeSolution& out) const;
+                       RidgeSolution& out, bool with_response = true) const;
 
  private:
   const Sample& sample_;

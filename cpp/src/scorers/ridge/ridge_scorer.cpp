@@ -11,12 +11,15 @@ namespace {
 
 // Cross-products know a residual sum of squares to about this share of the total.
 constexpr double squares_rounding = 1e-14;
+// A search that may stop early does so at a size that scores this far above an earlier one.
+constexpr double stopping_margin = 10;
 
 }  // namespace
 
-RidgeScorer::RidgeScorer(RidgeProblem& ridge, const Monitor& monitor)
+RidgeScorer::RidgeScorer(RidgeProblem& ridge, bool stops_early, const Monitor& monitor)
     : ridge_(ridge),
       monitor_(monitor),
+      stops_early_(stops_early),
       least_squares_(squares_rounding * ridge.spread(ridge.response())),
       lone_term_(ridge.response(), -1),
       inverse_ridges_(ridge.gram().length(), 1),
@@ -36,6 +39,8 @@ Dimensions RidgeScorer::begin(const Sample& /*sample*/, const Plan& /*plan*/) {
     inverse_ridges_(j) = ridge_.spread(j) > 0 ? 1 / (penalty_ * ridge_.spread(j)) : 0;
   }
   row_bytes_ = 0;
+  has_stopped_ = false;
+  best_evidence_ = infinity;
   return ridge_.likelihood().dimensions();
 }
 
@@ -54,7 +59,7 @@ void RidgeScorer::keep(const Tree& tree) {
   const int first = tree.deepest;
   const int count = count_of(tree.nodes) - first;
   const int size = tree.nodes[first].size;
-  if (size == 0) return;
+  if (size == 0) return note_evidence(tree);
 
   std::vector<Index> first_row(count + 1);
   for (int i = 0; i < count; ++i) {
@@ -82,6 +87,45 @@ void RidgeScorer::keep(const Tree& tree) {
     grow(members_[node.parent], ridge_.terms().columns_of(node.term), rows.column(first_row[i]),
          rows.stride(), member);
   });
+  fit_frontier(tree);
+  note_evidence(tree);
+}
+
+// A size pays log C(terms, size) for the search, up to that cost's peak. This is half of what equal
+// priors on the sizes would charge, since the beam's best is not the only model of its size.
+void RidgeScorer::note_evidence(const Tree& tree) {
+  double best = infinity;
+  for (int node = tree.deepest; node < count_of(tree.nodes); ++node) {
+    best = std::min(best, evidence(tree, node));
+  }
+  const double terms = count_of(ridge_.terms().candidates());
+  const int size = tree.nodes.back().size;
+  for (int k = 0; k < size && 2 * k < terms - 1; ++k) {
+    best += std::log((terms - k) / (k + 1));
+  }
+  best_evidence_ = std::min(best_evidence_, best);
+  has_stopped_ = stops_early_ && best > best_evidence_ + stopping_margin;
+}
+
+double RidgeScorer::explained(int node) const {
+  const std::vector<const double*>& rows = members_[node].chain.rows;
+  double total = 0;
+  for (std::size_t a = ridge_.start().rows.size(); a < rows.size(); ++a) {
+    total += rows[a][ridge_.response()] * rows[a][ridge_.response()];
+  }
+  return total;
+}
+
+double RidgeScorer::relaxation(int node, const RidgeSolution& solution) const {
+  const int predictors = solution.predictors();
+  double penalty = 0;
+  for (int a = count_of(ridge_.start().pivots); a <= count_of(solution.columns); ++a) {
+    penalty += penalty_ * ridge_.spread(solution.columns[a - 1]) *
+               square_of(&solution.values[Index{a} * predictors]);
+  }
+  // Orthogonal columns need 1 + penalty. More would magnify what collinear ones barely determine.
+  const double curvature = explained(node) - penalty;
+  return 1 + (penalty < penalty_ * curvature ? penalty / curvature : penalty_);
 }
 
 void RidgeScorer::fetch_columns(const Tree& tree) {
@@ -121,6 +165,7 @@ double RidgeScorer::begin_step(const Tree& tree) {
 
 void RidgeScorer::propose(int worker, const Tree& tree, const Request& request,
                           const Monitor& monitor, std::vector<Child>& children) {
+  if (has_stopped_) return;
   const Member& parent = members_[request.parent];
   const Residuals& at = parent.residuals;
   Workspace& workspace = workspaces_[worker];
@@ -146,12 +191,8 @@ void RidgeScorer::propose(int worker, const Tree& tree, const Request& request,
   }
 
   for (const int term : wide_terms_) {
-    if (std::count(request.blocked.begin(), request.blocked.end(), term) > 0) continue;
-    std::vector<int>& live = workspace.live;
-    live.clear();
-    for (const int j : ridge_.terms().columns_of(term)) {
-      if (can_enter(at, j)) live.push_back(j);
-    }
+    find_live(parent, term, request, workspace);
+    const std::vector<int>& live = workspace.live;
     if (live.empty()) continue;
     const int width = count_of(live);
     Matrix& block = workspace.block;
@@ -165,6 +206,15 @@ void RidgeScorer::propose(int worker, const Tree& tree, const Request& request,
     cholesky(block, width, width + 1);
     const double squares = block(width, width) * block(width, width);
     offer(term, score(squares, log_determinant), squares, width);
+  }
+}
+
+void RidgeScorer::find_live(const Member& parent, int term, const Request& request,
+                            Workspace& workspace) const {
+  workspace.live.clear();
+  if (std::count(request.blocked.begin(), request.blocked.end(), term) > 0) return;
+  for (const int j : ridge_.terms().columns_of(term)) {
+    if (can_enter(parent.residuals, j)) workspace.live.push_back(j);
   }
 }
 
@@ -212,7 +262,8 @@ Coefficients RidgeScorer::coefficients(const Tree& tree, int node) {
   RidgeSolution solution;
   solve(node, solution);
   return ridge_.sample().problem().original_units(ridge_.terms().model_columns(tree.terms_of(node)),
-                                                  solution.columns, solution.values.data(), 1);
+                                                  solution.columns, solution.values.data(),
+                                                  solution.predictors());
 }
 
 }  // namespace beamstep::detail

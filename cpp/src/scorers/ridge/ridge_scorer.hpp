@@ -13,15 +13,21 @@
 
 namespace beamstep::detail {
 
-class RidgeScorer final : public Scorer {
+class RidgeScorer : public Scorer {
  public:
-  /// Searches must run on ridge.sample().
-  RidgeScorer(RidgeProblem& ridge, const Monitor& monitor);
+  /// Searches must run on ridge.sample(). With `stops_early`, one ends once its larger models have
+  /// become far less probable than a smaller one.
+  RidgeScorer(RidgeProblem& ridge, bool stops_early, const Monitor& monitor);
 
   /// For the searches that follow.
   void set_penalty(double penalty) { penalty_ = penalty; }
-  /// The posterior mean of a model of the last search.
-  void solve(int node, RidgeSolution& out) const;
+  /// The posterior mode of a model of the last search.
+  virtual void solve(int node, RidgeSolution& out) const;
+  /// Its -2 log marginal likelihood, up to a constant.
+  virtual double evidence(const Tree& tree, int node) const { return tree.nodes[node].score; }
+  /// The factor on its departure from the starting model that undoes the ridge. With b'Pb the
+  /// penalty and b'Hb the curvature along the departure, Newton's step gives 1 + b'Pb / b'Hb.
+  double relaxation(int node, const RidgeSolution& solution) const;
 
   Dimensions begin(const Sample& sample, const Plan& plan) override;
   Child start(const Penalty& penalty) override;
@@ -33,7 +39,7 @@ class RidgeScorer final : public Scorer {
   double describe(const Node& node, Model& model) const override;
   Coefficients coefficients(const Tree& tree, int node) override;
 
- private:
+ protected:
   struct Member {
     CholeskyRows chain;
     Residuals residuals{};  // valid while the model or its children are the frontier
@@ -47,6 +53,19 @@ class RidgeScorer final : public Scorer {
     std::vector<int> live;
   };
 
+  /// b'(H + P)b: twice the fall in the penalised loss from the starting model.
+  virtual double explained(int node) const;
+  /// b'b for one column's coefficients, in the metric of the prior.
+  virtual double square_of(const double* coefficients) const {
+    return *coefficients * *coefficients;
+  }
+  /// Fits the members of the last frontier, where elimination has not.
+  virtual void fit_frontier(const Tree& /*tree*/) {}
+  /// The columns of a term that can enter, in workspace.live. None if it is blocked.
+  void find_live(const Member& parent, int term, const Request& request,
+                 Workspace& workspace) const;
+
+  void note_evidence(const Tree& tree);
   void fetch_columns(const Tree& tree);
   void grow(const Member& parent, Span<int> columns, double* rows, Index stride, Member& member);
   void score_columns(const Member& parent, double ceiling, double* scores) const;
@@ -55,6 +74,9 @@ class RidgeScorer final : public Scorer {
   RidgeProblem& ridge_;
   Monitor monitor_;
   double penalty_ = 1;
+  bool stops_early_;
+  bool has_stopped_ = false;
+  double best_evidence_ = infinity;
   double least_squares_;
   std::vector<int> wide_terms_;  // the candidates with several columns
   std::vector<int> lone_term_;   // by column: its term if that is a one-column candidate, or -1
