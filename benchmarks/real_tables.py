@@ -51,6 +51,11 @@ def khan() -> pd.DataFrame:
     return pd.DataFrame(genes).assign(tumour=np.append(parts["ytrain"], parts["ytest"]))
 
 
+def ames() -> pd.DataFrame:
+    """The level "None" arrives as a gap."""
+    return r_data("modeldata/ames", **log_of("Sale_Price"))().fillna("None")
+
+
 def diabetes() -> pd.DataFrame:
     X, y = load_diabetes(second_order=True)
     return X.assign(progression=y)
@@ -85,7 +90,7 @@ DEVELOPMENT = {
     "OJ": Table("binomial", r_data("ISLR/OJ"), "Purchase"),
     "Khan": Table("multinomial", khan, "tumour"),
     "wine": Table("multinomial", lambda: load_wine(as_frame=True).frame, "target"),
-    "ames": Table("gaussian", r_data("modeldata/ames", **log_of("Sale_Price")), "Sale_Price"),
+    "ames": Table("gaussian", ames, "Sale_Price"),
     "Boston": Table("gaussian", r_data("MASS/Boston"), "medv"),
     "chem_proc_yield": Table("gaussian", r_data("modeldata/chem_proc_yield"), "yield"),
     "diabetes, second order": Table("gaussian", diabetes, "progression"),
