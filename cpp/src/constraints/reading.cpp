@@ -1,5 +1,6 @@
 // From the user's rules to Constraints, with all the checks.
 #include <algorithm>
+#include <cmath>
 #include <string>
 
 #include "constraints/constraints.hpp"
@@ -94,7 +95,7 @@ void Constraints::read_costs(const Rules& rules) {
   std::string forced;
   for (int term = 0; term < terms_.count(); ++term) {
     const double cost = costs_[term];
-    if (!(cost >= 0 && cost < infinity)) {
+    if (!std::isfinite(cost) || cost < 0) {
       refuse("costs must be finite and not negative, but that of ", name_of(rules, term), " is ",
              cost);
     }

@@ -11,7 +11,7 @@ namespace {
 // Up to this many columns, one pass for all of G costs less than a pass for each step of a search.
 constexpr int columns_formed_at_once = 128;
 // Reading a value from memory costs as much as this many multiply-adds.
-constexpr double reading_cost = 16;
+constexpr double cost_of_a_value = 16;
 
 }  // namespace
 
@@ -25,7 +25,7 @@ Expansion::Expansion(const Sample& sample, const Estimate& estimate, WorkLimit& 
   const Terms& terms = problem().terms();
   const bool is_gaussian = problem().family().is_least_squares();
   columns_ = terms.model_columns(terms.candidates());
-  limit_.spend(4 * reading_cost * static_cast<double>(sample.size()) * count_of(columns_));
+  limit_.spend(4 * cost_of_a_value * static_cast<double>(sample.size()) * count_of(columns_));
   if (!is_gaussian) {
     design_.assign(sample, columns_, count_of(estimate.columns), monitor_);
     has_intercept_ = design_.likelihood().has_intercept();
@@ -97,7 +97,7 @@ void Expansion::form_block(Span<int> columns, Matrix& out) {
     }
     return;
   }
-  limit_.spend(static_cast<double>(sample_.size()) * count * (count + reading_cost));
+  limit_.spend(static_cast<double>(sample_.size()) * count * (count + cost_of_a_value));
   if (problem().family().is_least_squares()) return cross_products(sample_, columns, monitor_, out);
   const std::vector<const double*> values = pointers(columns);
   newton_.add_information(point_.evaluation, values, values, true, out.column(), out.stride());
@@ -113,7 +113,7 @@ void Expansion::prepare(Span<int> columns) {
   missing.erase(std::unique(missing.begin(), missing.end()), missing.end());
   const std::vector<int> own = coefficients(missing);
   formed_ += count_of(own);
-  limit_.spend(static_cast<double>(sample_.size() * size()) * (count_of(own) + reading_cost));
+  limit_.spend(static_cast<double>(sample_.size() * size()) * (count_of(own) + cost_of_a_value));
   monitor_.require_memory(2.0 * sizeof(double) * static_cast<double>(formed_ * size()),
                           "search fewer columns, or pass ignore_selection=True");
   Matrix out;

@@ -13,15 +13,15 @@ namespace {
 
 using namespace detail;
 
-const Data& survival_data(const Data& data) {
-  require(data.family == Family::cox, "only the cox family has a baseline hazard");
-  return data;
+const Data& survival_data(const Data* data) {
+  require(rules_of(data->family).needs_event, "only the cox family has a baseline hazard");
+  return *data;
 }
 
 // The training rows, in their likelihood's order.
 struct RiskSets {
   RiskSets(const Data& data, const Monitor& monitor)
-      : problem(survival_data(data), monitor),
+      : problem(survival_data(&data), monitor),
         sample(problem),
         likelihood(partial_likelihood(sample)) {}
 

@@ -59,7 +59,7 @@ Index rough_share_of(Random& random, bool with_replacement, Index units, Index l
   double deviate = -6;
   for (int k = 0; k < 12; ++k) deviate += random.uniform();
   // Both ends of the range lie at least a variance from the mean, which is ten deviations or more.
-  return static_cast<Index>(all * share + deviate * std::sqrt(variance) + 0.5);
+  return static_cast<Index>(std::floor(all * share + deviate * std::sqrt(variance) + 0.5));
 }
 
 struct Part {

@@ -11,7 +11,7 @@ constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 /// Throws std::invalid_argument, with the parts joined as its message.
 template <class... Parts>
-[[noreturn]] void refuse(Parts... parts) {
+[[noreturn]] void refuse(const Parts&... parts) {
   std::ostringstream message;
   (message << ... << parts);
   throw std::invalid_argument(message.str());

@@ -13,7 +13,7 @@ namespace {
 constexpr int terms_at_once = 48;
 constexpr int long_column = 20'000;  // rows: a batch then takes longer than starting a thread
 // The search stops once the loss has converged, when slopes may still err by this share.
-constexpr double slope_accuracy = 1e-4;
+constexpr double newton_slope_accuracy = 1e-4;
 
 }  // namespace
 
@@ -253,9 +253,9 @@ bool IrlsScorer::slopes(int /*worker*/, const Child& child, Span<int> /*columns*
   out.columns = fitted.columns;
   out.values.assign(fitted.coefficients.end() - Index{count_of(fitted.columns)} * out.predictors,
                     fitted.coefficients.end());
-  out.accuracy = slope_accuracy;
+  out.accuracy = newton_slope_accuracy;
   for (const double value : out.values) {
-    out.accuracy = std::max(out.accuracy, slope_accuracy * std::abs(value));
+    out.accuracy = std::max(out.accuracy, newton_slope_accuracy * std::abs(value));
   }
   return !child.unbounded;
 }

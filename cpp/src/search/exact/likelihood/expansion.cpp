@@ -143,7 +143,7 @@ double Expansion::prove(Span<int> slots, const double* coefficients, double valu
 
   // The part t of the step proves about the share t (2 - t) of Q's rise.
   const double share = (spare_share * (ceiling - loss) + centre_error) / (value - loss);
-  if (!(share > 0 && share < 1)) return -infinity;
+  if (std::isnan(share) || share <= 0 || share >= 1) return -infinity;
   double longest = 0;
   for (int k = 0; k < width; ++k) {
     longest =
