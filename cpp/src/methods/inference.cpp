@@ -59,8 +59,9 @@ class Lines {
   // The term's coefficients shrink or grow in proportion (Loftus and Taylor 2015).
   Truncation of_term(int term, const std::vector<int>& own, double extent) const {
     const Eigen::LLT<Eigen::MatrixXd> factor(covariance_(own, own));
-    const Vector weights = factor.solve(Vector(values_(own)));
-    const double radius = std::sqrt(weights.dot(values_(own)));
+    const Vector estimates = values_(own);
+    const Vector weights = factor.solve(estimates);
+    const double radius = std::sqrt(weights.dot(estimates));
     if (factor.info() != Eigen::Success || !(radius > 0)) return {term, count_of(own), 0, 1, {}};
     Vector move = Vector::Zero(values_.size());
     for (int at = 0; at < count_of(own); ++at) move += covariance_.col(own[at]) * weights[at];
