@@ -373,4 +373,7 @@ TEST_CASE("exact search equals brute force in every family, under any constraint
   CHECK(checked >= 0.8 * cases);
 }
 
+// Five terms fit the twelve counts exactly, with coefficients in the thousands.
+TEST_CASE("a fit that drifts far away still bounds its subsets") { CHECK(check_problem(10088)); }
+
 }  // namespace beamstep::exact_oracle

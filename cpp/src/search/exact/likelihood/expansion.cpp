@@ -18,8 +18,8 @@ constexpr double equation_rounding = 1e-13;
 // errors of the optimum. Taking it for the optimum moves a bound by far less than this.
 constexpr double centre_error = 0.005;
 // Rows that are fitted perfectly have no curvature, and may leave H singular. So where a fit
-// drifts, each row gets this share of the mean besides. That moves a bound by this share of the sum
-// of squared changes in the linear predictors, and the bound allows for a far change on every row.
+// drifts, each row gets this share of the mean besides. A bound must give back what that adds: see
+// excess_of_floor().
 constexpr double curvature_floor = 1e-7;
 constexpr double far_change = 30;  // by which a probability is 0 or 1 to rounding
 // Part of a step aims this much higher than it must, for the terms that Q lacks. It may be longer,
@@ -54,10 +54,10 @@ Expansion::Expansion(const LikelihoodFitter& fitter, const Iterate& centre, bool
   if (drifts_) {
     exact.assign(curvature);
     const double* weights = likelihood_.weights();
-    const double floor = curvature_floor * total_curvature_ / likelihood_.total_weight();
+    floor_ = curvature_floor * total_curvature_ / likelihood_.total_weight();
     for (int k = 0; k < predictors(); ++k) {
       double* values = curvature.column(own_pair(k));
-      combine(values, {&weights, 1}, &floor, likelihood_.length(), values);
+      combine(values, {&weights, 1}, &floor_, likelihood_.length(), values);
     }
   }
   newton.form(design_, point_.evaluation, equations_);
@@ -108,6 +108,22 @@ double Expansion::minimise(Span<int> slots, const Matrix& upper,
   return point_.evaluation.loss + gradient_at_centre_ + (curvature_at_centre_ - explained) / 2;
 }
 
+// With F the floor's part of H, and d the step, a bound on the loss at v is too high by
+// d'F d + d'F (v - a - d). The first can be huge, since a centre that drifts may have linear
+// predictors in the thousands. The second is 0 along any direction without curvature, so it is
+// allowed for with a v that is as far again as the step, and a far change more on every row.
+double Expansion::excess_of_floor(const Matrix& change) const {
+  Packet squares = 0.0;
+  for (int k = 0; k < predictors(); ++k) {
+    for (Index i = 0; i < likelihood_.length(); i += lanes) {
+      const Packet own = load(change.column(k) + i);
+      squares = multiply_add(load(likelihood_.weights() + i) * own, own, squares);
+    }
+  }
+  const double far_squares = likelihood_.total_weight() * predictors() * far_change * far_change;
+  return floor_ * (3 * sum(squares) + far_squares);
+}
+
 double Expansion::prove(Span<int> slots, const double* coefficients, double value,
                         double pivot_ratio, double ceiling, Buffers& buffers) const {
   if (!likelihood_.bound()) return -infinity;
@@ -130,7 +146,7 @@ double Expansion::prove(Span<int> slots, const double* coefficients, double valu
   }
   const double loss = point_.evaluation.loss;
   double rounding = equation_rounding / pivot_ratio * (curvature_at_centre_ + loss);
-  if (drifts_) rounding += curvature_floor * total_curvature_ * far_change * far_change;
+  if (drifts_) rounding += excess_of_floor(buffers.change);
   const double decrement = 2 * (value - loss + gradient_by_step + rounding);  // (b - a)'H(b - a)
   const auto bound_at = [&](double part) {
     const double gap =

@@ -74,6 +74,8 @@ class Expansion {
                double ceiling, Buffers& buffers) const;
 
  private:
+  double excess_of_floor(const Matrix& change) const;
+
   const Likelihood& likelihood_;
   std::vector<int> columns_;  // by slot; -1 for the intercept
   std::vector<int> slot_of_column_;
@@ -83,6 +85,7 @@ class Expansion {
   std::vector<double> pull_;  // H a
   double total_curvature_ = 0;
   bool drifts_;
+  double floor_ = 0;                // added in H to the curvature of each unit of weight
   double gradient_at_centre_ = 0;   // g'a
   double curvature_at_centre_ = 0;  // a'H a
 };
