@@ -9,6 +9,7 @@
 #include <random>
 
 #include "search/exact/search.hpp"
+#include "synthetic.hpp"
 
 using namespace beamstep;
 
@@ -434,12 +435,43 @@ TEST_CASE("full sets of dummy columns are not searched once for each way to tie"
   example.settings.budget = 23;
   const auto plain = complete(example, goal, 1e12);
   check_identical(found.forest, plain.forest);
-  CHECK(found.work < plain.work / 3);
+  CHECK(found.work < plain.work / 8);
   Terms lowest;
   for (int j = 0; j < 24; ++j) {
     if (j % 4 != 3) lowest.push_back(j);
   }
   CHECK(found.forest.models.back().terms == lowest);
+}
+
+TEST_CASE("bounds on dependent sets change no answer") {
+  for (int seed = 0; seed < tests::setting("BEAMSTEP_ORACLE_CASES", 40); ++seed) {
+    CAPTURE(seed);
+    Example example(seed % 2 == 0 ? 40 : 300, 14 + seed % 5, seed, 0.7, 0);
+    for (int first = 0, levels = 0; first < example.columns - 6; first += levels + seed % 3 / 2) {
+      levels = std::min(2 + example.below(seed % 7 == 0 ? 9 : 4), example.columns - first);
+      for (int i = 0; i < example.rows; ++i) {
+        const int level = std::max(example.below(levels), example.below(levels));
+        for (int j = 0; j < levels; ++j) example.at(i, first + j) = (j == level) * (1 + j % 3);
+      }
+    }
+    for (int j = 0; j < example.columns; ++j) {
+      const double slope = example.below(2) * example.noise() * (seed % 4);
+      for (int i = 0; i < example.rows; ++i) example.y[i] += slope * example.at(i, j);
+    }
+    if (example.below(4) == 0) example.settings.forced = {example.below(example.columns)};
+    detail::exact::Goal goal;
+    goal.n_best = 1 + example.below(4);
+    if (example.below(4) == 0) {
+      goal.n_best = detail::exact::unlimited;
+      goal.Delta = 3;
+    }
+    const auto found = complete(example, goal, 1e12);
+    const auto part = complete(example, goal, found.work / 2);
+    CHECK(part.forest.score_bound <= found.forest.score_bound + 1e-9);
+    example.settings.costs.assign(example.columns, 1);
+    example.settings.budget = example.columns - 1;
+    check_identical(found.forest, complete(example, goal, 1e12).forest);
+  }
 }
 
 TEST_CASE("exact search refuses bad and absurd requests") {

@@ -30,6 +30,10 @@ class Bordered {
     return at(j);
   }
 
+  double& entry(int i, int j) {
+    return i == j ? diagonal()[i] : column(std::max(i, j))[std::min(i, j)];
+  }
+
   /// Leaves the entries for the caller to fill.
   void resize(int size) {
     size_ = size;

@@ -39,7 +39,9 @@ ColumnSpace::ColumnSpace(const Problem& problem, std::vector<int> reachable, Spa
       position_(problem.columns() + 2),
       reduced_(std::move(reduced)),
       centred_squares_(problem.columns() + 2),
-      aliased_below_(problem.columns() + 2) {
+      aliased_below_(problem.columns() + 2),
+      set_of_term_(terms().count(), -1),
+      multipliers_(terms().count()) {
   for (int j = 0; j < columns.size(); ++j) position_[columns[j]] = j;
   residuals_.assign(reduced_);
   project_out(residuals_, 0, columns.size(), 0, monitor);
@@ -95,7 +97,6 @@ void ColumnSpace::find_dependent_sets(Span<int> columns, const Monitor& monitor)
   }
   upper = factor_of(order);
   const int first_candidate = 1 + count_of(terms().forced_columns());
-  std::vector<bool> is_taken(terms().count());
   for (int j = rank; j < size; ++j) {
     const int aliased = columns[order[j]];
     if (order[j] < first_candidate || aliased_below_[aliased] == infinity) continue;
@@ -106,17 +107,22 @@ void ColumnSpace::find_dependent_sets(Span<int> columns, const Monitor& monitor)
                                 [&](double rest) { return std::abs(rest) < rounding * norm; });
     solve(upper, rank, slopes);
     std::vector<int> set{terms().term_of(aliased)};
+    std::vector<double> multipliers{-1};
     for (int i = 0; i < rank; ++i) {
       if (order[i] < first_candidate) continue;
       const int column = columns[order[i]];
       const double share = std::abs(slopes[i]) * std::sqrt(centred_squares_[column]) / norm;
       if (share < rounding) continue;
       set.push_back(terms().term_of(column));
+      multipliers.push_back(slopes[i]);
       is_plain =
-          is_plain && share > real_share && is_interchangeable(column) && !is_taken[set.back()];
+          is_plain && share > real_share && is_interchangeable(column) && set_of(set.back()) < 0;
     }
     if (!is_plain) continue;
-    for (const int term : set) is_taken[term] = true;
+    for (int i = 0; i < count_of(set); ++i) {
+      set_of_term_[set[i]] = count_of(dependent_sets_);
+      multipliers_[set[i]] = multipliers[i];
+    }
     std::sort(set.begin(), set.end());
     dependent_sets_.push_back(std::move(set));
   }

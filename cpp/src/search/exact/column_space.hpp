@@ -36,6 +36,10 @@ class ColumnSpace {
   /// Disjoint sets of ascending terms, such as full sets of dummy columns, in which each term is
   /// one column, is bound by no constraint, and is exactly a combination of the others.
   const std::vector<std::vector<int>>& dependent_sets() const { return dependent_sets_; }
+  /// Which of them holds the term, or -1.
+  int set_of(int term) const { return set_of_term_[term]; }
+  /// With these multipliers, the starting model explains the sum of a set's columns.
+  double multiplier(int term) const { return multipliers_[term]; }
 
   /// Above every column's number.
   int columns() const { return problem_.columns(); }
@@ -71,6 +75,8 @@ class ColumnSpace {
   std::vector<double> aliased_below_;
   std::vector<int> starting_columns_;
   std::vector<std::vector<int>> dependent_sets_;
+  std::vector<int> set_of_term_;
+  std::vector<double> multipliers_;
 };
 
 double squares_of(const Matrix& block, Index column);

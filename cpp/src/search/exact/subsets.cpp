@@ -35,7 +35,7 @@ Residual Subsets::project_free(const ColumnSpace& space, const Monitor& monitor,
     if (space.is_aliased(all[j].column, squares_of(block, first + j))) continue;
     project_out(block, first + j, first + term_end, 0, monitor);
     if (free.empty() || free.back().term != all[j].term) ++free_terms;
-    free.push_back({all[j].column, all[j].term, false});
+    free.push_back({all[j].column, all[j].term, false, 0, space.set_of(all[j].term)});
     kept.push_back(first + j);
   }
   most_size = std::min(most_size, size() + free_terms);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <vector>
 
 #include "search/exact/column_space.hpp"
@@ -14,6 +15,9 @@ struct Subsets {
     int column;
     int term;
     bool dependent;  ///< nearly a combination of other columns, when last examined
+    /// How many free terms of its dependent set a wanted subset lacks at least, as of TermRules.
+    std::int8_t left_out = 0;
+    int set = -1;  ///< ColumnSpace::set_of() its term
   };
 
   std::vector<int> fixed;  ///< in the order that they were fixed

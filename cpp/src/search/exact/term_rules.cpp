@@ -22,12 +22,12 @@ void TermRules::bar(int term) {
   barred_.push_back(term);
 }
 
-bool TermRules::examine(const Subsets& node, bool ties_go_by_terms) {
+bool TermRules::examine(Subsets& node, bool ties_go_by_terms) {
   std::fill(roles_.begin(), roles_.end(), Role::absent);
   for (const int term : node.fixed) roles_[term] = Role::fixed;
   for (const Subsets::Column& column : node.free) roles_[column.term] = Role::free;
   barred_.clear();
-  if (count_equivalents(ties_go_by_terms) > n_best_ && ties_go_by_terms) return false;
+  if (!ration_sets(node, ties_go_by_terms)) return false;
 
   const Constraints& constraints = space_.constraints();
   if (constraints.has_limits()) {
@@ -46,25 +46,50 @@ bool TermRules::examine(const Subsets& node, bool ties_go_by_terms) {
 }
 
 // A model that holds all of a dependent set but one term ties with each that lacks another instead.
-// Counts the node's fixed terms, and the sets that tie with them and come first, having lower
-// terms. Bars the missing term, which could add no rank.
-double TermRules::count_equivalents(bool ties_go_by_terms) {
-  double equivalents = 1;
-  for (const std::vector<int>& set : space_.dependent_sets()) {
-    const auto is_open = [&](int term) { return roles_[term] != Role::fixed; };
-    const auto open = std::count_if(set.begin(), set.end(), is_open);
-    // With the highest term fixed, one more would always have an equivalent that comes first.
-    if (open == 2 && n_best_ == 1 && ties_go_by_terms && !is_open(set.back())) {
-      for (const int term : set) {
-        if (roles_[term] == Role::free) bar(term);
-      }
-    }
-    if (open != 1) continue;
-    const auto missing = std::find_if(set.begin(), set.end(), is_open);
-    if (roles_[*missing] == Role::free) bar(*missing);
-    equivalents *= static_cast<double>(set.end() - missing);
+// Counts it and those that come first, having lower terms, for the node's first such model.
+double TermRules::equivalents_in(const std::vector<int>& set) const {
+  auto missing = std::find_if(set.rbegin(), set.rend(),
+                              [&](int term) { return roles_[term] == Role::absent; });
+  if (missing == set.rend()) {
+    missing = std::find_if(set.rbegin(), set.rend(),
+                           [&](int term) { return roles_[term] == Role::free; });
   }
-  return equivalents;
+  return static_cast<double>(missing - set.rbegin() + 1);
+}
+
+// A model lacks one term of each dependent set, which could add no rank. It lacks two where, with
+// one, n_best equivalents would come first. Returns false if that is so of the fixed terms already.
+bool TermRules::ration_sets(Subsets& node, bool ties_go_by_terms) {
+  const std::vector<std::vector<int>>& sets = space_.dependent_sets();
+  if (sets.empty()) return true;
+  const auto count = [&](const std::vector<int>& set, Role role) {
+    return static_cast<int>(
+        std::count_if(set.begin(), set.end(), [&](int term) { return roles_[term] == role; }));
+  };
+  const auto is_filled = [&](const std::vector<int>& set) {
+    return count(set, Role::fixed) + 1 == count_of(set);
+  };
+  double equivalents = 1;
+  for (const std::vector<int>& set : sets) {
+    if (is_filled(set)) equivalents *= equivalents_in(set);
+  }
+  if (ties_go_by_terms && equivalents > n_best_) return false;
+
+  left_out_.clear();
+  for (const std::vector<int>& set : sets) {
+    const bool lacks_two =
+        ties_go_by_terms && !is_filled(set) && equivalents * equivalents_in(set) > n_best_;
+    const int left_out = std::max((lacks_two ? 2 : 1) - count(set, Role::absent), 0);
+    left_out_.push_back(static_cast<std::int8_t>(left_out));
+    if (left_out < count(set, Role::free)) continue;
+    for (const int term : set) {
+      if (roles_[term] == Role::free) bar(term);
+    }
+  }
+  for (Subsets::Column& column : node.free) {
+    if (column.set >= 0) column.left_out = left_out_[column.set];
+  }
+  return true;
 }
 
 // Without its highest term a set is independent, and with it the set can take one term fewer.

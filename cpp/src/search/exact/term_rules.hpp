@@ -22,7 +22,7 @@ class TermRules {
 
   /// Returns whether the node may hold a wanted model. The next members then speak of this
   /// node.
-  bool examine(const Subsets& node, bool ties_go_by_terms);
+  bool examine(Subsets& node, bool ties_go_by_terms);
   /// The free terms that no model of the node holds.
   const std::vector<int>& barred() const { return barred_; }
   /// The free term to branch on in place of this one. A term's parts are decided before it.
@@ -35,7 +35,8 @@ class TermRules {
 
   bool lacks_a_part(int term) const;
   void bar(int term);
-  double count_equivalents(bool ties_go_by_terms);
+  double equivalents_in(const std::vector<int>& set) const;
+  bool ration_sets(Subsets& node, bool ties_go_by_terms);
 
   const ColumnSpace& space_;
   int n_best_;
@@ -43,6 +44,7 @@ class TermRules {
   std::vector<Role> roles_;              // by term
   std::vector<int> barred_;
   std::vector<int> held_;
+  std::vector<std::int8_t> left_out_;  // by dependent set
 };
 
 }  // namespace beamstep::detail::exact

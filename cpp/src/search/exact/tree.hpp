@@ -78,7 +78,8 @@ class alignas(64) TreeSearch {
     for (int level = 0; level < depth_; ++level) {
       Node& node = stack_[level];
       resume(node);
-      if (node.least_size <= node.most_size) least = std::min(least, relaxation_.least_score(node));
+      if (obey_rules(node) && node.least_size <= node.most_size)
+        least = std::min(least, relaxation_.least_score(node));
     }
     return least;
   }

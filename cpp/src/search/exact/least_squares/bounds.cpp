@@ -12,6 +12,7 @@ Packet ones_where(Mask mask) { return Packet::of(packets::pand(mask.raw, Packet(
 Bounds::Bounds(const Terms& terms) : terms_(terms) {
   const int columns = count_of(terms.model_columns(terms.candidates()));
   values_.assign_zero(columns + 2 * line);
+  scaled_.assign_zero(columns + line);
   largest_.resize(columns + 2);
 }
 
@@ -72,14 +73,92 @@ Bounds::Separable Bounds::separable_bound(LeastSquaresNode& node) {
         select(Bordered::before(i, columns), load(coefficients + i) * load(roots + i), 0.0);
     const Packet forward = load(covariances + i) * load(reciprocals + i);
     const Packet blend = multiply_add(backward, theta, forward * (1 - theta));
+    store(scaled_.column() + i, backward);
     store(values + i, blend * blend);
     squares = multiply_add(backward, backward, squares);
   }
+  const double of_sets = bound_sets(node);
   terms_.sum_by_term(node, values);
   add_up_largest(node.free_terms, node.room());
+  add_sets(node);
   const double of_fixed = node.forward.corner();
-  const double gap = of_fixed + node.backward.corner() - sum(squares);
+  const double gap = of_fixed + node.backward.corner() - sum(squares) + of_sets;
   return {of_fixed - theta * theta * gap - (theta < 1 ? node.mismatch : 0), gap};
+}
+
+// Takes the dependent sets' columns out of the summands. Returns by how much b'Db falls.
+double Bounds::bound_sets(LeastSquaresNode& node) {
+  sets_.resize(node.anchors.size());
+  if (sets_.empty()) return 0;
+  for (Set& set : sets_) set.size = 0;
+  for (int j = 0; j < node.columns(); ++j) {
+    if (node.free[j].set < 0) continue;
+    Set& set = sets_[node.free[j].set];
+    if (set.size < most_in_a_bounded_set) set.positions[set.size] = j;
+    set.most_taken = ++set.size - node.free[j].left_out;
+  }
+  double fall = 0;
+  for (int index = 0; index < count_of(sets_); ++index) {
+    Set& set = sets_[index];
+    const bool is_plain = node.anchors[index] == infinity && set.most_taken == set.size;
+    if (is_plain || set.size > most_in_a_bounded_set) set.size = 0;
+    if (set.size > 0) fall += bound_set(node, node.anchors[index], set);
+  }
+  return fall;
+}
+
+// On a dependent set D is not diagonal (see LeastSquaresNode::anchors). With w = n times the root
+// of the curvature, and z the roots of the summands, a subset S of its columns gains
+//
+//     sum over S of z^2 + (sum over S of w z)^2 / (anchor + sum outside S of w^2).
+double Bounds::bound_set(LeastSquaresNode& node, double anchor, Set& set) {
+  double weights[most_in_a_bounded_set];
+  double total = anchor;
+  double moment = 0;
+  for (int i = 0; i < set.size; ++i) {
+    const int j = set.positions[i];
+    weights[i] = node.curvature(j, 0) * node.curvature(j, 2);
+    total += weights[i] * weights[i];
+    moment += weights[i] * scaled_(j);
+  }
+  struct Sums {
+    double squares, moment, outside;
+    int taken;
+  } sums[1 << most_in_a_bounded_set];
+  sums[0] = {0, 0, anchor, 0};
+  for (int i = 0; i < set.size; ++i) {
+    const int j = set.positions[i];
+    scaled_(j) -= weights[i] * moment / total;
+    const double z = node.theta * scaled_(j) +
+                     (1 - node.theta) * node.forward.border()[j] * node.curvature(j, 1);
+    values_(j) = 0;
+    for (int subset = 0; subset < 1 << i; ++subset) {
+      Sums& without = sums[subset];
+      sums[subset + (1 << i)] = {without.squares + z * z, without.moment + weights[i] * z,
+                                 without.outside, without.taken + 1};
+      without.outside += weights[i] * weights[i];
+    }
+  }
+  std::fill_n(set.gains, set.size + 1, 0.0);
+  for (const Sums& own : Span<Sums>(sums, 1 << set.size)) {
+    if (own.taken > set.most_taken) continue;
+    set.gains[own.taken] =
+        std::max(set.gains[own.taken], own.squares + own.moment * own.moment / own.outside);
+  }
+  return moment * moment / total;
+}
+
+// Shares each number of terms between a set and the rest in the way that gains most.
+void Bounds::add_sets(LeastSquaresNode& node) {
+  for (const Set& set : sets_) {
+    for (int added = node.room(); set.size > 0 && added > 0; --added) {
+      for (int taken = 1; taken <= std::min(set.most_taken, added); ++taken) {
+        largest_[added] = std::max(largest_[added], largest_[added - taken] + set.gains[taken]);
+      }
+    }
+    // tune_theta() needs only a guess at which columns are taken.
+    for (const int j : Span<int>(set.positions, set.size)) values_(j) = scaled_(j) * scaled_(j);
+  }
 }
 
 // For the set of the `added` largest summands the bound is a parabola in theta. Moving part of
@@ -98,7 +177,7 @@ void Bounds::tune_theta(LeastSquaresNode& node, double gap, int added) {
   Packet slope = 0.0;
   Packet bend = 0.0;
   for (int i = 0; i < node.columns(); i += lanes) {
-    const Packet backward = load(node.backward.border() + i) * load(&node.curvature(i, 0));
+    const Packet backward = load(&scaled_(i));
     const Packet forward = load(node.forward.border() + i) * load(&node.curvature(i, 1));
     const Mask in_set = Bordered::before(i, node.columns()) & (load(&values_(i)) > cut);
     const Packet change = select(in_set, forward - backward, 0.0);
@@ -149,6 +228,11 @@ int Bounds::strongest_term(LeastSquaresNode& node, double dependence_bonus) {
   for (int i = 0; i < columns; i += lanes) {
     const Packet border = load(side.border() + i);
     store(values + i, border * border / max(load(side.diagonal() + i), least_accurate_pivot));
+  }
+  // A whole set has many solutions, and dropping one column is free. What the last narrow() would
+  // charge for a column is the same in all of them.
+  for (int j = 0; node.invertible && !sets_.empty() && j < columns; ++j) {
+    values[j] = scaled_(j) * scaled_(j);
   }
   for (int j = 0; !node.invertible && j < columns; ++j) {
     if (node.free[j].dependent) values[j] += dependence_bonus;

@@ -35,13 +35,26 @@ class Bounds {
     double gap;   ///< c'b - b'Db
   };
 
+  /// The free columns of a dependent set, and by their number the most that some of them gain.
+  struct Set {
+    int size = 0;  ///< 0 if its columns count one by one, like any others
+    int most_taken = 0;
+    int positions[most_in_a_bounded_set];
+    double gains[most_in_a_bounded_set + 1];
+  };
+
   static double rss_of_all(LeastSquaresNode& node);
   Separable separable_bound(LeastSquaresNode& node);
+  double bound_sets(LeastSquaresNode& node);
+  double bound_set(LeastSquaresNode& node, double anchor, Set& set);
+  void add_sets(LeastSquaresNode& node);
   void tune_theta(LeastSquaresNode& node, double gap, int added);
   void add_up_largest(int terms, int count);
 
   FreeTerms terms_;
-  Matrix values_;                // one for each free column or, once summed, term
+  Matrix values_;  // one for each free column or, once summed, term
+  Matrix scaled_;  // D b over the root of the curvature, for each free column
+  std::vector<Set> sets_;
   std::vector<double> largest_;  // [r]: the sum of the r largest values
 };
 

@@ -1,6 +1,7 @@
 #include "search/exact/least_squares/node.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "search/exact/relaxation.hpp"
 
@@ -22,8 +23,7 @@ void LeastSquaresNode::exchange(int position, int later) {
   forward.exchange(position, later);
   if (!invertible) return;
   backward.exchange(position, later);
-  std::swap(curvature(position, 0), curvature(later, 0));
-  std::swap(curvature(position, 1), curvature(later, 1));
+  for (int k = 0; k < 3; ++k) std::swap(curvature(position, k), curvature(later, k));
 }
 
 void LeastSquaresNode::move_last(int term) {
@@ -33,10 +33,42 @@ void LeastSquaresNode::move_last(int term) {
   }
 }
 
+// With q the part of n on the positions, over its squares, and T = I - n q', b becomes T b and the
+// inverse A becomes T A T' = A - n h' - h n', for h = A q - (q'A q) n / 2.
+void LeastSquaresNode::choose_solution(int set, Span<int> positions) {
+  const auto n = [&](int j) { return free[j].set == set ? curvature(j, 2) : 0; };
+  double squares = 0;
+  for (const int j : positions) squares += n(j) * n(j);
+  std::vector<double> h(columns());
+  double shift = 0;
+  double variance = 0;
+  for (const int j : positions) {
+    shift += n(j) / squares * backward.border()[j];
+    for (int i = 0; i < columns(); ++i) h[i] += n(j) / squares * backward.entry(i, j);
+  }
+  for (const int j : positions) variance += n(j) / squares * h[j];
+  for (int i = 0; i < columns(); ++i) h[i] -= variance * n(i) / 2;
+  for (int j = 0; j < columns(); ++j) {
+    if (free[j].set != set) continue;
+    backward.border()[j] -= shift * n(j);
+    double& diagonal = backward.diagonal()[j];
+    diagonal += diagonal_margin * (diagonal + variance * n(j) * n(j)) - n(j) * h[j];
+    for (int i = 0; i < columns(); ++i) backward.entry(i, j) -= n(j) * h[i];
+  }
+}
+
 void LeastSquaresNode::drop_last() {
+  const int last = columns() - 1;
+  const int set = invertible ? free[last].set : -1;
+  const bool is_whole = set >= 0 && anchors[set] == 0;
+  if (is_whole) {
+    choose_solution(set, {&last, 1});
+    backward.cut_last();
+  }
+  if (set >= 0) anchors[set] += std::pow(curvature(last, 0) * curvature(last, 2), 2);
   for (int column = 0; column < last_width; ++column) {
     forward.cut_last();
-    if (invertible) backward.eliminate_last();
+    if (invertible && !is_whole) backward.eliminate_last();
   }
   forget_last_term();
 }
@@ -51,6 +83,7 @@ bool LeastSquaresNode::fix_last_of(LeastSquaresNode& parent) {
   if (invertible) {
     backward.assign(parent.backward, columns());
     curvature.assign(parent.curvature);
+    anchors = parent.anchors;
   }
   forward.assign(parent.forward, parent.columns());
   for (int last = parent.columns() - 1; last >= columns(); --last) {
@@ -61,7 +94,8 @@ bool LeastSquaresNode::fix_last_of(LeastSquaresNode& parent) {
 }
 
 int LeastSquaresNode::inaccurate_column() {
-  // No pivot of an invertible node can be small: see rebuild().
+  // No pivot of an invertible node can be small (see rebuild()), but that of the last free column
+  // of a whole set, which TermRules bars.
   if (invertible) return -1;
   const double* first = forward.diagonal();
   const double* found = std::find_if(first, first + columns(),

@@ -1,6 +1,8 @@
 // What least squares keeps about a node of the tree.
 #pragma once
 
+#include <vector>
+
 #include "search/exact/bordered.hpp"
 #include "search/exact/least_squares/fitter.hpp"
 #include "search/exact/subsets.hpp"
@@ -15,16 +17,25 @@ namespace beamstep::detail::exact {
 ///
 /// Elimination is backward stable. Each diagonal is moved by more than that error when the
 /// matrices are built, so every RSS that they give is a lower bound, whatever the conditioning.
+///
+/// While no term of a dependent set has been dropped, the set is *whole*: X n = 0 for a vector n on
+/// its free columns, and b is one solution among the b + t n. `backward` then has a generalised
+/// inverse. Dropping the set's first column costs nothing: it picks the solution without it.
 struct LeastSquaresNode : Subsets {
   Bordered forward;
   double unit = 1;  ///< the RSS that 1 stands for in the matrices
 
-  /// Whether `backward` exists: the free columns are independent, and it was worth building.
+  /// Whether `backward` exists: the free columns are independent but for whole sets, and it was
+  /// worth building.
   bool invertible = false;
   Bordered backward;
   /// While invertible, X'X - diag(curvature) is positive semidefinite. Elimination and cutting
-  /// both keep that true. Columns: the curvature's root, and the root's reciprocal.
+  /// both keep that true. Columns: the curvature's root, the root's reciprocal, and n.
   Matrix curvature;
+  /// By dependent set, while invertible. On a set that was whole when last rebuilt, what lies below
+  /// v'X'X v is the least, over t, of anchor t^2 + sum of curvature (v - t n)^2. Dropping a column
+  /// moves its summand to the anchor, which is 0 until then. For the other sets it is infinite.
+  std::vector<double> anchors;
   double theta = 0.75;   ///< of the bound in bounds.cpp
   double mismatch = 0;   ///< the most that rounding can add to a bound that uses both matrices
   double least_rss = 0;  ///< of any subset, when last rebuilt
@@ -37,6 +48,8 @@ struct LeastSquaresNode : Subsets {
   bool fix_last_of(LeastSquaresNode& parent);
   /// The position of a free column that has lost most of its digits, or -1.
   int inaccurate_column();
+  /// Moves `backward` along a whole set's n, to the solution with n'b = 0 on these of its columns.
+  void choose_solution(int set, Span<int> positions);
 
  private:
   void exchange(int position, int later);
@@ -51,6 +64,11 @@ bool deserves_bounds(const LeastSquaresNode& node, const LeastSquaresFitter& fit
 double cost_of_rebuilding(const LeastSquaresNode& node, const LeastSquaresFitter& fitter);
 double cost_of_branching(int columns);
 
+/// The share by which diagonals are moved. Forming and eliminating k unit columns perturbs their
+/// products by at most about k^2 / 2 roundings in norm, and usually by about k.
+constexpr double diagonal_margin = 1e-11;
+/// A bound tries every subset of a dependent set's free columns, so a larger set is split instead.
+constexpr int most_in_a_bounded_set = 8;
 /// Below this share of its rebuilt value, a diagonal entry of `forward` has few digits left.
 constexpr double least_accurate_pivot = 1e-8;
 

@@ -7,7 +7,8 @@ namespace beamstep::detail::exact {
 namespace {
 
 // A node is rebuilt, for tighter bounds, once its subtree has taken this many times what that
-// costs.
+// costs. With anchors it waits longer, since only the sets that are still whole keep theirs.
+constexpr double rebuild_ratio_with_anchors = 400;
 constexpr double rebuild_ratio_with_inverse = 40;
 constexpr double rebuild_ratio_without = 1;
 // Two orthogonal factorisations of a nearly aliased subset agree to this share of its RSS.
@@ -60,7 +61,10 @@ void LeastSquaresRelaxation::rebuild(Node& node) {
 }
 
 bool LeastSquaresRelaxation::is_due_for_rebuilding(const Node& node) const {
-  const double ratio = node.invertible ? rebuild_ratio_with_inverse : rebuild_ratio_without;
+  const bool has_anchors = std::any_of(node.anchors.begin(), node.anchors.end(),
+                                       [](double anchor) { return anchor < infinity; });
+  const double with_inverse = has_anchors ? rebuild_ratio_with_anchors : rebuild_ratio_with_inverse;
+  const double ratio = node.invertible ? with_inverse : rebuild_ratio_without;
   return work_ - node.work_before > ratio * cost_of_rebuilding(node, fitter_) &&
          deserves_bounds(node, fitter_);
 }

@@ -21,7 +21,7 @@ class LeastSquaresRelaxation final : public Relaxation {
   void rebuild(Node& node);
   bool is_due_for_rebuilding(const Node& node) const;
   bool narrow(Node& node) {
-    work_ += cost_of_branching(node.columns());
+    work_ += cost_of_branching(node.columns()) + overhead_of_a_step * count_of(node.anchors);
     return node.least_size <= node.most_size && bounds_.narrow(node, limits_);
   }
   bool offer_all(Node& node);
