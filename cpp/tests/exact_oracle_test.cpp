@@ -27,8 +27,8 @@ Set set_of(const std::vector<int>& terms) {
 
 class RandomProblem {
  public:
-  explicit RandomProblem(unsigned seed) : engine_(seed) {
-    data.family = tests::all_families[seed % std::size(tests::all_families)];
+  RandomProblem(unsigned seed, Family family) : engine_(seed) {
+    data.family = family;
     const int sizes[] = {12, 25, 60, 150, 400};
     rows_ = sizes[below(5)];
     terms = 5 + below(data.family == Family::negative_binomial ? 3 : 5);
@@ -309,8 +309,8 @@ void check_models(const std::vector<Model>& found, const std::vector<Model>& all
 }
 
 // Returns whether the problem has a model.
-bool check_problem(unsigned seed) {
-  RandomProblem problem(seed);
+bool check_problem(unsigned seed, Family family) {
+  RandomProblem problem(seed, family);
   const Data& data = problem.data;
   const Scoring& scoring = problem.scoring;
   Forest everything;
@@ -368,12 +368,15 @@ TEST_CASE("exact search equals brute force in every family, under any constraint
   int checked = 0;
   for (int seed = first; seed < first + cases; ++seed) {
     CAPTURE(seed);
-    CHECK_NOTHROW(checked += check_problem(seed));
+    const Family family = tests::all_families[seed % std::size(tests::all_families)];
+    CHECK_NOTHROW(checked += check_problem(seed, family));
   }
   CHECK(checked >= 0.8 * cases);
 }
 
 // Five terms fit the twelve counts exactly, with coefficients in the thousands.
-TEST_CASE("a fit that drifts far away still bounds its subsets") { CHECK(check_problem(10088)); }
+TEST_CASE("a fit that drifts far away still bounds its subsets") {
+  CHECK(check_problem(10088, Family::poisson));
+}
 
 }  // namespace beamstep::exact_oracle
