@@ -379,4 +379,8 @@ TEST_CASE("a fit that drifts far away still bounds its subsets") {
   CHECK(check_problem(10088, Family::poisson));
 }
 
+TEST_CASE("a model whose fit never settles is not lost") {
+  CHECK(check_problem(30952, Family::multinomial));
+}
+
 }  // namespace beamstep::exact_oracle

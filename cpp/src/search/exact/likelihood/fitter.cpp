@@ -104,6 +104,16 @@ Solution LikelihoodFitter::minimise(Iterate& iterate, double ceiling, Workspace&
     restart();
     if (workspace.equations.is_sound()) solution = descend();
   }
+  // A drift that never settles has a loss all the same, which fit() accepts.
+  if (solution.outcome == Outcome::failed) {
+    restart();
+    const auto polished =
+        workspace.equations.is_sound()
+            ? workspace.newton.polish(workspace.design, iterate.coefficients, iterate.dispersion, 0)
+            : std::nullopt;
+    if (polished) solution = polished->solution;
+    solution.drifts = polished && !polished->drift.empty();
+  }
   if (solution.outcome == Outcome::converged) iterate.dispersion = solution.dispersion;
   return solution;
 }
