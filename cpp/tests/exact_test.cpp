@@ -474,6 +474,22 @@ TEST_CASE("bounds on dependent sets change no answer") {
   }
 }
 
+TEST_CASE("a strong term with the wrong sign does not defeat the bounds") {
+  Example example(500, 24, 5);
+  detail::exact::Goal goal;
+  goal.Delta = 2;
+  example.settings.excluded = {0};
+  const auto without = complete(example, goal, 1e12);
+  example.settings.excluded = {};
+  example.settings.signs = {{0, -1}};
+  const auto found = complete(example, goal, 1e9);
+  REQUIRE(found.finished);
+  REQUIRE(found.forest.models.size() == without.forest.models.size());
+  for (std::size_t place = 0; place < found.forest.models.size(); ++place) {
+    CHECK(found.forest.models[place].terms == without.forest.models[place].terms);
+  }
+}
+
 TEST_CASE("exact search refuses bad and absurd requests") {
   Example example(40, 16, 9);
   const Data& data = example.data();

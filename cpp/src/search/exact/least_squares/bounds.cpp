@@ -9,7 +9,8 @@ Packet ones_where(Mask mask) { return Packet::of(packets::pand(mask.raw, Packet(
 
 }  // namespace
 
-Bounds::Bounds(const Terms& terms) : terms_(terms) {
+Bounds::Bounds(const ColumnSpace& space) : space_(space), terms_(space.terms()) {
+  const Terms& terms = space.terms();
   const int columns = count_of(terms.model_columns(terms.candidates()));
   values_.assign_zero(columns + 2 * line);
   scaled_.assign_zero(columns + line);
@@ -47,9 +48,23 @@ std::vector<double> Bounds::by_size(LeastSquaresNode& node) {
   return bounds;
 }
 
-// No subset fits better than all the terms together.
-double Bounds::rss_of_all(LeastSquaresNode& node) {
-  return node.invertible ? -node.backward.corner() * node.unit : node.least_rss;
+// In the fit of all the terms. The columns of a wide term have been mixed, so theirs is not known.
+bool Bounds::has_wrong_sign(LeastSquaresNode& node, int position) const {
+  const Subsets::Column& own = node.free[position];
+  return space_.constraints().sign_of(own.column) * node.backward.border()[position] < 0 &&
+         space_.terms().columns_of(own.term).size() == 1;
+}
+
+// No subset fits better than all the terms together. The RSS is convex, so if a coefficient has the
+// wrong sign there, no subset with the right one fits better than all the other terms.
+double Bounds::rss_of_all(LeastSquaresNode& node) const {
+  if (!node.invertible) return node.least_rss;
+  double rise = 0;
+  for (int j = 0; space_.constraints().has_signs() && j < node.columns(); ++j) {
+    if (!has_wrong_sign(node, j)) continue;
+    rise = std::max(rise, std::pow(node.backward.border()[j], 2) / node.backward.diagonal()[j]);
+  }
+  return (rise - node.backward.corner()) * node.unit;
 }
 
 // Split X'X = D + Q, with D the diagonal curvature and Q positive semidefinite. In the RSS of
@@ -233,6 +248,10 @@ int Bounds::strongest_term(LeastSquaresNode& node, double dependence_bonus) {
   // charge for a column is the same in all of them.
   for (int j = 0; node.invertible && !sets_.empty() && j < columns; ++j) {
     values[j] = scaled_(j) * scaled_(j);
+  }
+  // A wrong sign raises the bound only while its column is free, so that is decided last.
+  for (int j = 0; node.invertible && space_.constraints().has_signs() && j < columns; ++j) {
+    if (has_wrong_sign(node, j)) values[j] = 0;
   }
   for (int j = 0; !node.invertible && j < columns; ++j) {
     if (node.free[j].dependent) values[j] += dependence_bonus;

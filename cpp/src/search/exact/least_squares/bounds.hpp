@@ -11,7 +11,7 @@ namespace beamstep::detail::exact {
 /// Holds one thread's scratch memory.
 class Bounds {
  public:
-  explicit Bounds(const Terms& terms);
+  explicit Bounds(const ColumnSpace& space);
 
   /// Raises the node's least size and lowers its most. Returns whether any size is left.
   bool narrow(LeastSquaresNode& node, Limits& limits);
@@ -43,7 +43,8 @@ class Bounds {
     double gains[most_in_a_bounded_set + 1];
   };
 
-  static double rss_of_all(LeastSquaresNode& node);
+  bool has_wrong_sign(LeastSquaresNode& node, int position) const;
+  double rss_of_all(LeastSquaresNode& node) const;
   Separable separable_bound(LeastSquaresNode& node);
   double bound_sets(LeastSquaresNode& node);
   double bound_set(LeastSquaresNode& node, double anchor, Set& set);
@@ -51,6 +52,7 @@ class Bounds {
   void tune_theta(LeastSquaresNode& node, double gap, int added);
   void add_up_largest(int terms, int count);
 
+  const ColumnSpace& space_;
   FreeTerms terms_;
   Matrix values_;  // one for each free column or, once summed, term
   Matrix scaled_;  // D b over the root of the curvature, for each free column

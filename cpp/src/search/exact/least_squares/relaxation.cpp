@@ -28,7 +28,7 @@ LeastSquaresRelaxation::LeastSquaresRelaxation(const Fitter& fitter, Incumbents&
     : Relaxation(fitter.space(), incumbents, monitor,
                  [&fitter](double value) { return most_rss_at(fitter.likelihood(), value); }),
       fitter_(fitter),
-      bounds_(fitter.space().terms()) {}
+      bounds_(fitter.space()) {}
 
 void LeastSquaresRelaxation::offer_model(const std::vector<int>& terms) {
   monitor_.check();
