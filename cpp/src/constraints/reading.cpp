@@ -47,8 +47,8 @@ void Constraints::read_needs(const Rules& rules) {
     const Role role = terms_.role_of(term, "requirements");
     if (terms_.role_of(part, "requirements") == Role::forced || term == part) continue;
     if (role == Role::forced) {
-      refuse(name_of(rules, term).c_str(), " is forced, but requires ",
-             name_of(rules, part).c_str(), ", which is not: force both, or neither");
+      refuse(name_of(rules, term), " is forced, but requires ", name_of(rules, part),
+             ", which is not: force both, or neither");
     }
     if (role == Role::excluded) continue;
     requirements_.emplace_back(term, part);
@@ -70,7 +70,7 @@ void Constraints::read_rivalries(const Rules& rules) {
       if (role != Role::excluded) (role == Role::forced ? forced : open).push_back(term);
     }
     if (forced.size() > 1) {
-      refuse(name_of(rules, forced[0]).c_str(), " and ", name_of(rules, forced[1]).c_str(),
+      refuse(name_of(rules, forced[0]), " and ", name_of(rules, forced[1]),
              " are both forced, but never_together keeps them apart");
     }
     if (open.size() + forced.size() < 2) continue;
@@ -119,13 +119,12 @@ void Constraints::read_signs(const Rules& rules) {
             ", but there are ", terms_.column_count());
     const int term = terms_.term_of(column);
     if (sign != 1 && sign != -1) {
-      refuse("a sign is +1 or -1, but that of ", name_of(rules, term).c_str(), " is ", sign);
+      refuse("a sign is +1 or -1, but that of ", name_of(rules, term), " is ", sign);
     }
     const Role role = terms_.role_of(term, "signs");
     if (role == Role::excluded) continue;
     signs_.resize(terms_.column_count());
-    if (signs_[column] == -sign)
-      refuse("signs gives ", name_of(rules, term).c_str(), " both signs");
+    if (signs_[column] == -sign) refuse("signs gives ", name_of(rules, term), " both signs");
     signs_[column] = static_cast<std::int8_t>(sign);
     forced_are_signed_ = forced_are_signed_ || role == Role::forced;
   }
@@ -156,9 +155,9 @@ void Constraints::refuse_required_rivals(const Rules& rules) const {
     const auto clash = std::adjacent_find(members.begin(), members.end(),
                                           [](auto a, auto b) { return a.first == b.first; });
     if (clash == members.end()) continue;
-    refuse("a model with ", name_of(rules, term).c_str(), " requires both ",
-           name_of(rules, clash[0].second).c_str(), " and ",
-           name_of(rules, clash[1].second).c_str(), ", but never_together keeps them apart");
+    refuse("a model with ", name_of(rules, term), " requires both ",
+           name_of(rules, clash[0].second), " and ", name_of(rules, clash[1].second),
+           ", but never_together keeps them apart");
   }
 }
 
