@@ -39,6 +39,8 @@ class Incomplete:
     ) -> Self:
         """`table` is those rows, and some columns, of the user's `whole`."""
         table = table.take(np.arange(len(table)))  # a copy, which the user can't change
+        # In the data's order, so that the order of a formula's terms changes no draw.
+        predictors = [whole.names[at] for at in sorted(whole.positions(predictors))]
         if given is None or isinstance(given, Integral):
             count = DEFAULT_IMPUTATIONS if given is None else given
             count = check_integer(count, "imputations", 2, _MOST_IMPUTATIONS)
@@ -150,9 +152,7 @@ def _outcomes(observed: Observed, family: Family) -> Floats:
     y = observed.y
     if observed.event is not None:
         # The event and Nelson and Aalen's cumulative hazard (White and Royston 2009).
-        _, time, leaving = np.unique(y, return_inverse=True, return_counts=True)
-        hazards = np.bincount(time, observed.event) / leaving[::-1].cumsum()[::-1]
-        parts = [observed.event, hazards.cumsum()[time]]
+        parts = [observed.event, _hazard_run(observed.start, y, observed.event)]
         if observed.strata is not None and len(strata := np.unique(observed.strata)) <= _FEW_STRATA:
             parts += [observed.strata == stratum for stratum in strata[1:]]
     elif family.has_classes:
@@ -161,6 +161,15 @@ def _outcomes(observed: Observed, family: Family) -> Floats:
         parts = [y if family.least_squares else np.sqrt(y)]
     parts += [values for values in (observed.weights, observed.offset) if values is not None]
     return np.column_stack(parts or [y]).astype(float)
+
+
+def _hazard_run(start: Floats | None, stop: Floats, event: Floats) -> Floats:
+    """The cumulative hazard of each row, over the times at which it was at risk."""
+    times, time, leaving = np.unique(stop, return_inverse=True, return_counts=True)
+    first = np.zeros_like(time) if start is None else times.searchsorted(start, "right")
+    at_risk = (np.bincount(first, minlength=len(times)) - leaving).cumsum() + leaving
+    cumulative = np.append(0, (np.bincount(time, event) / at_risk).cumsum())
+    return np.asarray(cumulative[time + 1] - cumulative[first])
 
 
 def _read_copy(frame: Any, label: str, whole: Table, names: Collection[str]) -> Table:
