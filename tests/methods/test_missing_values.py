@@ -9,7 +9,10 @@ from numpy.testing import assert_allclose
 
 import beamstep as bs
 from beamstep.command import main
+from beamstep.families import FAMILIES
 from beamstep.inputs import prepare
+from beamstep.inputs.imputation import _outcomes
+from beamstep.metrics import Observed
 
 KEEPING = ["indicate", "impute"]
 
@@ -310,3 +313,30 @@ def test_the_command_selects_and_predicts_as_the_library_does(how, tmp_path, mon
     main(["predict", "result.npz", "rows.csv", "-o", "out.csv"])
     expected = bs.select(gappy, y, B=3, **options).predict(gappy)
     assert_allclose(pd.read_csv("out.csv")["prediction"], expected)
+
+
+def test_the_order_of_a_formula_changes_no_imputation():
+    X, _, y = study()
+    data = X.assign(a=X["a"].mask(X.index < 50), b=X["b"].mask(X.index >= 190), y=y)
+    first, second = (
+        bs.fit(formula, data=data, missing="impute", imputations=2).coef.sort_index()
+        for formula in ("y ~ a + b + c", "y ~ c + b + a")
+    )
+    assert_allclose(first, second, rtol=1e-9)
+
+
+def test_a_late_entrant_is_imputed_from_the_hazard_that_it_ran():
+    random = np.random.default_rng(0)
+    start = random.integers(-3, 6, 80).astype(float)
+    stop, event = start + random.integers(1, 5, 80), 1.0 * (random.random(80) < 0.7)
+    at_risk = (start[:, None] < stop[event > 0]) & (stop[event > 0] <= stop[:, None])
+    predictors = _outcomes(Observed(y=stop, event=event, start=start), FAMILIES["cox"])
+    assert_allclose(predictors[:, 1], at_risk @ (1 / at_risk.sum(axis=0)))
+
+
+def test_the_warning_names_a_rare_gap_that_separates():
+    X, _, y = study()
+    event = (y > y.median()).to_numpy()
+    X.loc[np.flatnonzero(event)[:2], "g"] = None
+    with pytest.warns(bs.BeamstepWarning, match=r"quasi-separation by g\[\(missing\)\]\)"):
+        bs.select(X, event, missing="indicate", B=2, random_state=0)

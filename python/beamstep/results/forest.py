@@ -96,6 +96,12 @@ class Forest(KeepsBaselines, Result, SearchPlots):
         """
         schema, arrays = design.schema_for(found["models"]), found["models"]
         perfect, unbounded = arrays["perfect"], arrays["unbounded"]
+        used = np.bincount(arrays["terms"]).nonzero()[0]
+        training = (
+            Training.keep(design, used, execution, is_search=True)
+            if execution
+            else Borrowed.of(design, used)
+        )
 
         def smallest(among: np.ndarray) -> tuple[str, ...]:
             return labels.term_names(schema, _terms(arrays, int(among.argmax())))
@@ -104,8 +110,9 @@ class Forest(KeepsBaselines, Result, SearchPlots):
             remedy = f" {SHRUNK}" if unbounded.any() else ""
             notes = (*notes, perfect_note(schema, smallest(perfect)) + remedy)
         elif np.count_nonzero(unbounded):
-            notes = (*notes, unbounded_note(smallest(unbounded)))
-        used = np.bincount(arrays["terms"]).nonzero()[0]
+            (fit,) = training.fit_each(schema, [_terms(arrays, int(unbounded.argmax()))])
+            columns = labels.unbounded_columns(schema, fit)
+            notes = (*notes, unbounded_note(smallest(unbounded), columns))
         return cls(
             schema=schema,
             arrays=arrays,
@@ -118,9 +125,7 @@ class Forest(KeepsBaselines, Result, SearchPlots):
             warnings=notes,
             larger_is_better=found["larger_is_better"],
             score_bound=found["score_bound"] if found["score_bound"] > -np.inf else None,
-            training=Training.keep(design, used, execution, is_search=True)
-            if execution
-            else Borrowed.of(design, used),
+            training=training,
         )
 
     _uses_draws = False

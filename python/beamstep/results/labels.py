@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from beamstep import _core
 from beamstep.inputs import Schema
 from beamstep.results.base import (
     Floats,
@@ -124,3 +125,8 @@ def describe_references(schema: Schema, columns: Integers) -> tuple[str, ...]:
         if len(levels) > 1 and f"{name}[{levels[1]}]" in names
     ]
     return (f"Levels are compared with {listed(references)}.",) if references else ()
+
+
+def unbounded_columns(schema: Schema, fit: _core.Fit) -> tuple[str, ...]:
+    rows = np.unique(fit["unbounded"] // fit["coefficients"].shape[1])
+    return column_names(schema, fit["columns"][rows[rows > 0] - 1])

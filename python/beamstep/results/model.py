@@ -81,8 +81,7 @@ class SingleModel(Predictor):
     @property
     def unbounded(self) -> tuple[str, ...]:
         """Columns with a coefficient that has no finite optimum."""
-        rows = np.unique(self._fit["unbounded"] // self._fit["coefficients"].shape[1])
-        return labels.column_names(self.schema, self._fit["columns"][rows[rows > 0] - 1])
+        return labels.unbounded_columns(self.schema, self._fit)
 
     @property
     def standard_errors(self) -> pd.Series:

@@ -50,9 +50,10 @@ def duplicate_notes(design: Design, execution: Execution) -> tuple[str, ...]:
     )
 
 
-def unbounded_note(terms: tuple[str, ...]) -> str:
+def unbounded_note(terms: tuple[str, ...], columns: tuple[str, ...]) -> str:
     names = listed([repr(term) for term in terms])
-    return f"The model with {names} has an unbounded coefficient (quasi-separation). {SHRUNK}"
+    cause = f"quasi-separation by {listed(columns)}" if columns else "quasi-separation"
+    return f"The model with {names} has an unbounded coefficient ({cause}). {SHRUNK}"
 
 
 def perfect_note(schema: Schema, terms: tuple[str, ...]) -> str:
