@@ -25,6 +25,8 @@ nav:
       - Overview: README.md
       - docs/installing.md
       - docs/tutorials.md
+      - docs/tutorial-clinical.md
+      - docs/tutorial-credit.md
       - docs/coming-from-r.md
       - docs/coming-from-mumin.md
   - Analyse:
