@@ -5,6 +5,7 @@
 #include "families/dual_bound.hpp"
 #include "families/family.hpp"
 #include "families/logistic.hpp"
+#include "linear/simd.hpp"
 
 namespace beamstep::detail {
 namespace {

@@ -9,20 +9,12 @@
 #pragma once
 
 #include "families/likelihood.hpp"
-#include "linear/simd.hpp"
 
 namespace beamstep::detail {
 
 /// The decrement g' H^-1 g is sum m u^2, and for u >= -fall, h(u) / u^2 <= 1/2 + fall/6 + fall^2/3.
 inline double duality_gap(double decrement, double fall) {
   return fall <= 1 ? decrement * (0.5 + fall / 6 + fall * fall / 3) : infinity;
-}
-
-/// An upper bound on h(u) / u^2 for u >= -1: its series, with the remainder that it has at -1. The
-/// ratio falls as u rises, so a large u may be capped.
-BEAMSTEP_INLINE Packet divergence_factor(Packet u) {
-  constexpr double coefficients[] = {1.0 / 5, -1.0 / 20, 1.0 / 12, -1.0 / 6, 1.0 / 2};
-  return polynomial(min(u, 0.55), coefficients);
 }
 
 /// Below this fall, duality_gap() is so close that a pass over the rows would gain under 2%.

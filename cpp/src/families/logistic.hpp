@@ -1,6 +1,7 @@
 // The duality gap of logistic losses, log(1 + exp(eta)) less something linear.
 #pragma once
 
+#include "families/divergence.hpp"
 #include "families/dual_bound.hpp"
 
 namespace beamstep::detail {

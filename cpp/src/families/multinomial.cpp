@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "families/divergence.hpp"
 #include "families/dual_bound.hpp"
 #include "families/family.hpp"
 #include "linear/simd.hpp"

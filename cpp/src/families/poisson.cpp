@@ -1,5 +1,6 @@
 // Counts whose variance is their mean.
 #include "families/counts.hpp"
+#include "families/divergence.hpp"
 #include "families/dual_bound.hpp"
 
 namespace beamstep::detail {

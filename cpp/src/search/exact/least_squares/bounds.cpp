@@ -1,4 +1,5 @@
 #include "search/exact/least_squares/bounds.hpp"
+#include "linear/simd.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,5 @@
 #include "search/exact/least_squares/relaxation.hpp"
+#include "linear/simd.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "linear/simd.hpp"
 #include "linear/triangle.hpp"
 #include "problem/factor.hpp"
 
