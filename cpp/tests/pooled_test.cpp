@@ -52,9 +52,9 @@ TEST_CASE("cross-validation is the pool of each fold's own search") {
       CHECK(times_held_out[row] == (problem.weights[row] > 0 ? 1 : 0));
     }
     const PooledModel whole = cross_validate(data, splits);
-    const std::vector<double> means = predict(family, whole, data.x);
+    const std::vector<double> means = predict_pooled(family, whole, data.x);
     const std::vector<double> expected =
-        predict(family, pool(pooled_beam(data), data, folds), data.x);
+        predict_pooled(family, pool(pooled_beam(data), data, folds), data.x);
     for (std::size_t i = 0; i < means.size(); ++i) CHECK(is_close(means[i], expected[i], 1e-6));
     Control two_threads;
     two_threads.threads = 2;
@@ -69,7 +69,8 @@ TEST_CASE("a far outlier counts in full only in a selected column") {
   const auto predicted_at = [&](int column, double value) {
     std::vector<double> row(problem.columns);
     row[column] = value;
-    return predict(data.family, model, MatrixView::row_major(row.data(), 1, problem.columns))[0];
+    return predict_pooled(data.family, model,
+                          MatrixView::row_major(row.data(), 1, problem.columns))[0];
   };
   CHECK(predicted_at(0, 2e3) - predicted_at(0, 1e3) > 1e3);
   CHECK(predicted_at(11, 2e3) == predicted_at(11, 1e3));

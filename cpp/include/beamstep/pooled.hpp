@@ -91,7 +91,7 @@ BEAMSTEP_API PooledModel cross_validate(const Data& data, const std::vector<Spli
 BEAMSTEP_API std::vector<Split> random_folds(const Data& data, int count, std::uint64_t seed);
 
 /// Predicted means, in the shape that inverse_link gives.
-BEAMSTEP_API std::vector<double> predict(Family family, const PooledModel& model,
-                                         const MatrixView& x, VectorView offset = {});
+BEAMSTEP_API std::vector<double> predict_pooled(Family family, const PooledModel& model,
+                                                const MatrixView& x, VectorView offset = {});
 
 }  // namespace beamstep

@@ -137,8 +137,8 @@ std::vector<Split> random_folds(const Data& data, int count, std::uint64_t seed)
   return splits;
 }
 
-std::vector<double> predict(Family family, const PooledModel& model, const MatrixView& x,
-                            VectorView offset) {
+std::vector<double> predict_pooled(Family family, const PooledModel& model, const MatrixView& x,
+                                   VectorView offset) {
   require(model.lower_fences.size() == model.upper_fences.size(), "the fences must come in pairs");
   require(x.rows >= 0 && x.columns >= 0 && (x.values != nullptr || x.rows == 0 || x.columns == 0),
           "x has no values");
