@@ -59,6 +59,7 @@ def test_upload_change_and_download(page, expect, server, tmp_path, monkeypatch)
 
     weights.nth(1).click()
     expect(page.locator("#model h3")).to_have_text("Model 1")
+    expect(page.locator(".map [aria-current] button")).to_have_text("1")
     expect(page.locator("#model img")).to_be_visible()
     ratio, limits = page.locator("#model tbody tr").first.locator("td").all_inner_texts()[1:3]
     shown = [float(each) for each in (ratio, *limits.split(" to "))]
@@ -125,6 +126,11 @@ def test_a_long_run_is_cancelled_or_replaced_and_bad_input_is_survived(page, exp
     page.select_option("#example", "diabetes")
     expected = weights_of(bs.select(*bs.datasets.load_diabetes(), random_state=0))
     expect(page.locator(".map tbody td:nth-child(3)")).to_have_text(expected)
+    page.check("input[value=published]")
+    page.fill("#tau", "1")
+    expect(page.locator("#answer")).to_contain_text("No model is plausible")
+    expect(page.locator(".map, #model table")).to_have_count(0)
+    page.check("input[value=select]")
     type_in("#formula", "progression ~ I(print(bmi))")
     expect(page.get_by_role("alert")).to_contain_text("uses print, which is not among")
     type_in("#formula", "progression ~ log(bmi) + age")

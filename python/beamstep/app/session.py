@@ -239,6 +239,12 @@ class _Tab:
             req(shown)
             return shown.index(self.picked()) if self.picked() in shown else 0
 
+        def model_map() -> str:
+            """The browser moves the mark on a click, since a new map would lose its scrolling."""
+            result = analysis().result
+            with reactive.isolate():
+                return views.model_map(result, picked())
+
         def omission() -> tuple[Analysis, str]:
             found, term = analysis(), self.omitted()
             schema = found.result.schema
@@ -252,7 +258,7 @@ class _Tab:
             return result, (input.left(), input.right())
 
         self._on("pick", lambda event: self.picked.set(positions()[int(event["value"])]))
-        self._view("model_map", lambda: views.model_map(analysis().result, picked()))
+        self._view("model_map", model_map)
         self._view("terms", lambda: views.terms(analysis()))
         self._view("stand_ins", lambda: views.stand_ins(analysis().result))
         self._slow_view(

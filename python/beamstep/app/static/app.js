@@ -17,6 +17,10 @@ const sliders = () => document.querySelectorAll(".slider input");
 document.addEventListener("click", ({ target }) => {
   const element = target.closest("[data-send]:not(select)");
   if (element) send(element);
+  if (element?.matches(".map tr")) {
+    element.parentElement.querySelector("[aria-current]")?.removeAttribute("aria-current");
+    element.setAttribute("aria-current", "true");
+  }
 });
 
 // Only the user causes this event: Shiny's own updates cause "change" alone.
