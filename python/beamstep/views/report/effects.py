@@ -71,7 +71,7 @@ class Effects:
                 _written(value, precision) for value in (row.estimate, row.lower, row.upper)
             )
             interval = _DASH if np.isnan(row.lower) else f"{lower} to {upper}"
-            p_value = "< 0.001" if row.p_value < 0.001 else f"{row.p_value:.3f}"
+            p_value = "<\N{NO-BREAK SPACE}0.001" if row.p_value < 0.001 else f"{row.p_value:.3f}"
             rows.append((row.fault or estimate, interval, p_value.replace("nan", _DASH)))
         table = pd.DataFrame(rows, self.values.index, [self.name, "95% interval", "p"])
         return table if self.has_intervals else table[[self.name]]
