@@ -177,3 +177,10 @@ def test_the_report_judges_a_horizon(tmp_path):
     page = (tmp_path / "page.html").read_text("utf-8")
     assert "survival up to time 4" in page
     assert f"{model.evaluate(NEW, horizon=4)['brier']:.3g}" in page
+
+
+@pytest.mark.parametrize("validate", [True, False])
+def test_a_report_takes_a_horizon_without_held_out_rows(tmp_path, validate):
+    model = bs.fit(NEW[["a"]], (NEW["stop"], NEW["event"]), family="cox")
+    model.report(tmp_path / "page.html", horizon=4, validate=validate)
+    assert "survival up to time 4." in (tmp_path / "page.html").read_text("utf-8")

@@ -16,13 +16,14 @@ def write_report(
     validate: Any,
     title: str | None,
 ) -> None:
-    """`held_out` has X, y, weights and offset, each of which may be None."""
+    """`held_out` has X, its values by row, and the horizon. Each may be None."""
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path must be the name of the file to write, not {type(path).__name__}.")
     if not isinstance(title, str | None):
         raise TypeError(f"title must be text, not {title!r}.")
-    if held_out["X"] is None and any(value is not None for value in held_out.values()):
-        raise ValueError("y, weights and offset describe held-out rows: give X as well.")
+    given = {name for name, value in held_out.items() if value is not None} - {"horizon"}
+    if given and "X" not in given:
+        raise ValueError("y, weights, offset and strata describe held-out rows: give X as well.")
     if not (isinstance(validate, bool) or "repeats" in getattr(validate, "attrs", ())):
         raise TypeError("validate must be True, False, or a table that validate() returned.")
     page = render(contents(result, held_out, validate), title)
