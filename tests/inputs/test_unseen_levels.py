@@ -99,3 +99,18 @@ def test_transforms_learn_from_each_training_fold_alone(term):
 def test_a_held_out_value_outside_a_fold_s_breaks_is_averaged(method):
     result = bs.cross_validate(method, "y ~ cut(log(a), 3) + k + g", data=FRAME, folds=FOLDS)
     assert np.isfinite(result.predict(FRAME)).all()
+
+
+@pytest.mark.parametrize("missing", ["drop", "indicate", "impute"])
+@pytest.mark.parametrize("as_formula", [False, True])
+def test_text_that_is_a_factor_stays_one_in_a_fold(missing, as_formula):
+    """Half of these labels read as numbers, and in some folds' rows more than half do."""
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"age": ["<25", "25-29", "30-35", ">35"] * 16, "a": random.normal(size=64)})
+    X.loc[:3, "a"], y, tables = np.nan, random.normal(size=64), []
+    for own in (X, X.astype({"age": "category"})):
+        given = {"X": "y ~ age + a", "data": own.assign(y=y)} if as_formula else {"X": own, "y": y}
+        model = bs.fit(**given, missing=missing)
+        folds = (np.arange(64) % 4 == 1) & (np.arange(64) < 30)
+        tables.append(model.validate(folds=folds, random_state=0))
+    pd.testing.assert_frame_equal(*tables)

@@ -215,7 +215,7 @@ class Formula:
         for at in self._used(range(len(self.terms))):
             found = learned(variables[at])
             found.check_row_by_row(table, values[found.name])
-            levels = learn_levels(values[found.name], found.name)
+            levels = learn_levels(values[found.name], found.name, bool(variables[at].levels))
             variables[at] = found if levels == found.levels else replace(found, levels=levels)
             if self.gaps == "indicate":
                 variables[at] = variables[at].indicating(values[found.name])

@@ -94,12 +94,15 @@ def _factorize(values: Any, sort: bool = False) -> tuple[Rows, list[Any]]:
     return renumbered[shifted], [categories[at] for at in used.tolist()]
 
 
-def learn_levels(values: Any, name: str) -> Levels | None:
-    """Return a factor's levels, the reference first, or None for a column of numbers."""
+def learn_levels(values: Any, name: str, accepted: bool = False) -> Levels | None:
+    """Return a factor's levels, the reference first, or None for a column of numbers.
+
+    Text that was `accepted` as a factor among all the rows stays one in any part of them.
+    """
     if holds_numbers(values):
         return None
     levels, counts = count_levels(values, name)
-    check_levels(levels, counts, isinstance(values, pd.Categorical), name)
+    check_levels(levels, counts, accepted or isinstance(values, pd.Categorical), name)
     return levels
 
 
