@@ -60,10 +60,7 @@ class Formula:
         try:
             return cls._parse(text, dict.fromkeys(columns), available, family)
         except RecursionError:
-            raise ValueError(
-                f"Cannot read the formula {text[:200]!r}: it is nested too deeply. "
-                "Compute that part as a column of the data."
-            ) from None
+            raise _too_deep(text) from None
 
     @classmethod
     def _parse(
@@ -410,7 +407,19 @@ class Formula:
         return replace(formula, shares=shares_from_plain(saved, formula.levels))
 
 
-_sides = lru_cache(maxsize=32)(parse_formula)
+@lru_cache(maxsize=32)
+def _sides(text: str) -> tuple[ast.expr, ast.expr]:
+    try:
+        return parse_formula(text)
+    except RecursionError:
+        raise _too_deep(text) from None
+
+
+def _too_deep(text: str) -> ValueError:
+    return ValueError(
+        f"Cannot read the formula {text[:200]!r}: it is nested too deeply. "
+        "Compute that part as a column of the data."
+    )
 
 
 @lru_cache(maxsize=32)
