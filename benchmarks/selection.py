@@ -206,8 +206,8 @@ def speed(_: int, seed: int) -> None:
         Design(200, 20, 3),
         Design(1000, 50, 5, 0.35),
         Design(500, 300, 3, 0.98),
-        Design(200, 5000, 3),
-        Design(20_000, 40, 20),
+        Design(200, 600, 3),
+        Design(5000, 40, 20),
     ]
     jobs = [(str(d), f, *d.draw(f, seed)[:2]) for f in MAIN_FAMILIES for d in designs]
     jobs += [

@@ -54,6 +54,8 @@ def draw_plots(result, X, y, messages):
     for name in (name for name in dir(result) if name.startswith("plot_")):
         plot, figure = getattr(result, name), Figure()
         rows = {"X": X, "y": y} if "y" in inspect.signature(plot).parameters else {}
+        if name == "plot_effect":
+            rows = {"column": "x0"}
         with refusals(messages):
             plot(**rows, ax=figure.add_subplot())
             figure.draw_without_rendering()

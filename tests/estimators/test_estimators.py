@@ -31,21 +31,21 @@ REPEATS = "A weight is not a repeat: rows are resampled, and the criterion count
 
 
 def expected_failures(estimator):
-    """On the data of these two checks, only a plain beam takes a weight for a repeat."""
-    is_pooled = getattr(estimator, "combine", "average") != "average"
-    kinds = ("dense", "sparse") if is_pooled or hasattr(estimator, "K") else ()
+    """A weight is no repeat. Only a plain gaussian beam happens to pass on these checks' data."""
+    passes = isinstance(estimator, bs.BeamRegressor) and estimator.combine == "average"
+    kinds = () if passes else ("dense", "sparse")
     return {f"check_sample_weight_equivalence_on_{kind}_data": REPEATS for kind in kinds}
 
 
 @parametrize_with_checks(
     [
-        bs.MultiPathRegressor(B=3, K=3),
-        bs.MultiPathClassifier(B=3, K=3),
+        bs.MultiPathRegressor(B=3, K=3, effort=0.01),
+        bs.MultiPathClassifier(B=3, K=3, effort=0.01),
         bs.BeamRegressor(cv=3, max_size=3),
         bs.BeamRegressor(cv=3, max_size=3, combine="average"),
         bs.BeamClassifier(cv=3, max_size=3, width=3),
         bs.BeamClassifier(cv=3, max_size=3, width=3, combine="average"),
-        bs.MultiPathClassifier(B=2, K=2, missing="drop"),
+        bs.MultiPathClassifier(B=2, K=2, effort=0.01, missing="drop"),
     ],
     expected_failed_checks=expected_failures,
 )

@@ -130,6 +130,8 @@ def missing_values(values):
     """The names of the values, or of their tables' columns, that hold a NaN."""
     for name, value in values.items():
         if isinstance(value, pd.DataFrame):
+            if "There are no intervals" in value.attrs.get("note", ""):  # and it says why
+                value = value.drop(columns=["lower", "upper"], errors="ignore")
             yield from (f"{name}[{column}]" for column in value.columns[value.isna().any()])
         elif isinstance(value, pd.Series):
             yield from (f"{name}[{label}]" for label in value.index[value.isna()])

@@ -2,6 +2,7 @@
 
 import _thread
 import pickle
+import signal
 import threading
 
 import joblib
@@ -210,6 +211,7 @@ def test_a_backend_gives_the_same_table():
 
 def test_an_interrupt_stops_it_and_leaves_the_result_whole():
     result = bs.select(*problem(), **DRAWS)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     before, timer = result.validate(**QUICK), threading.Timer(0.2, _thread.interrupt_main)
     with pytest.raises(KeyboardInterrupt):
         timer.start()
