@@ -106,7 +106,7 @@ plugins:
             filters:
               - "!^_"
               # Members of results that serve the package's other modules.
-              - "!^(from_core|of|mixture|sections|details|judged|observed_and_predicted|notes|advice|why_it_stopped|describe_draws)$"
+              - "!^(from_core|of|mixture|sections|details|judged|observed_and_predicted|notes|advice|needs_terms|why_it_stopped|describe_draws)$"
               - "!^(terms|term_names|describe|holdings|fitted|chosen|without_rows|overview|featuring|sizes)$"
               - "!^(losses|choose|pool|residuals|column_inclusion|selected_columns|coefficient_trace)$"
             docstring_section_style: list

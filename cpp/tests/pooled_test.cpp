@@ -55,7 +55,11 @@ TEST_CASE("cross-validation is the pool of each fold's own search") {
     const std::vector<double> means = predict_pooled(family, whole, data.x);
     const std::vector<double> expected =
         predict_pooled(family, pool(pooled_beam(data), data, folds), data.x);
-    for (std::size_t i = 0; i < means.size(); ++i) CHECK(is_close(means[i], expected[i], 1e-6));
+    // The routes centre the columns differently. Least squares is exact, but the other fits stop
+    // within 0.003 of their loss, which leaves about sqrt(2 x 0.003 x 9 / 90) in a linear
+    // predictor.
+    const double accuracy = family == Family::gaussian ? 1e-6 : 0.025;
+    for (std::size_t i = 0; i < means.size(); ++i) CHECK(is_close(means[i], expected[i], accuracy));
     Control two_threads;
     two_threads.threads = 2;
     CHECK(cross_validate(data, splits, {}, two_threads).weights == whole.weights);

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from beamstep.inputs.arguments import check_choice, listing
+from beamstep.inputs.arguments import check_choice
 from beamstep.inputs.tables import Floats, Mask, Rows
 from beamstep.inputs.variables import UNSEEN, Label, Levels, level_codes
 
@@ -39,8 +39,9 @@ class Unseen:
         if not self.found:
             return ()
         levels = [f"{name}={label!r}" for name, labels in self.found.items() for label in labels]
+        named = ", ".join(levels[:10]) + (" and others" if len(levels) > 10 else "")
         return (
-            f"The training rows did not have the level {listing(levels)}. The rows with one "
+            f"The training rows did not have the level {named}. The rows with one "
             f"({np.sum(self.rows):,} of {np.size(self.rows):,}) are predicted as the training mix "
             "of levels would be.",
         )

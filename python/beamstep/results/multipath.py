@@ -70,6 +70,7 @@ class MultiPathResult(Predictor, SearchPlots):
 
         Each group is a term of the best model and the fewest stand-ins that with it carry 95% of
         the weight. A term with no such group is in doubt. None for `multipath_aic`.
+        `refilter` keeps the terms that the search found, and changes only their weights.
         """
         if self.needed is None:
             return None
@@ -143,7 +144,11 @@ class MultiPathResult(Predictor, SearchPlots):
             facts[0] += " The family was chosen from y; family= sets another."
         weights = models.term_weights.drop(list(labels.term_names(self.schema, ())))
         best = listed(forest.term_names(models.positions[0])) or "no terms"
-        lines = (*facts, *describe_support(groups, weights), f"The best model has {best}.")
+        lines = (
+            *facts,
+            *describe_support(groups, weights, models.needs_terms),
+            f"The best model has {best}.",
+        )
         listing = models.sections()[0]
         caveat = () if models.proven_optimal else (forest.why_it_stopped(),)
         table = models.models[["variables", "score", "delta", "weight"]].round(3)

@@ -70,6 +70,11 @@ class PlausibleModels(Average):
         )
 
     @property
+    def needs_terms(self) -> bool:
+        """Whether the starting model is not among these."""
+        return bool(self.forest.sizes[self.positions].all())
+
+    @property
     def warnings(self) -> tuple[str, ...]:
         """The search's warnings, and one if `Delta` is wider than an exact search's."""
         return (*self.forest.warnings, *self.notes)

@@ -36,7 +36,7 @@ class Splits:
 
 
 def are_random(folds: Any) -> bool:
-    return not isinstance(folds, Splits) and np.ndim(folds) == 0
+    return not isinstance(folds, Splits | list | tuple) and np.ndim(folds) == 0
 
 
 def fold_splits(design: Design, folds: Any, seed: int) -> tuple[Design, list[Split]]:

@@ -135,7 +135,7 @@ void LaplaceScorer::propose(int worker, const Tree& tree, const Request& request
   for (int k = 0; k < predictors; ++k) {
     scores += ConstArray(gradients + k * gradients_.stride(), columns).square();
   }
-  growth = 1 + ratio * (ConstArray(at.variance, columns) * inverse_ridges - 1).max(0);
+  growth = 1 + ratio * (ConstArray(at.variance, columns) * inverse_ridges - 1).max(0.0);
   scores = own - scores * inverse_ridges / (growth * overstatement_) + predictors * growth.log();
   for (const int term : request.blocked) scores[ridge_.terms().columns_of(term)[0]] = infinity;
   for (int j = 0; j < columns; ++j) {

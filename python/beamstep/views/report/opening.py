@@ -38,7 +38,7 @@ def answer(result: Any) -> tuple[str, ...]:
     proof = "it is proven that none is missing" if result.complete else "there may be others"
     found = f"The search found {count} ({proof}), and the best has {best}."
     if groups is not None:
-        return *describe_support(groups, weights), found
+        return *describe_support(groups, weights, models.needs_terms), found
     shares = models.variables["inclusion"][weights.index]
     always, some = list(shares.index[shares == 1]), list(shares.index[shares < 1])
     return (

@@ -94,7 +94,9 @@ Solution LikelihoodFitter::minimise(Iterate& iterate, double ceiling, Workspace&
   Solution solution{Outcome::failed, infinity};
   if (is_usable()) solution = descend();
   if (solution.outcome == Outcome::failed) {
-    solution = minimise_orthogonally(iterate, workspace, monitor);
+    solution = minimise_orthogonally(iterate, {}, workspace, monitor);
+    if (solution.outcome == Outcome::failed)
+      solution = minimise_forwards(iterate, workspace, monitor);
   } else if (solution.outcome != Outcome::exceeds) {
     find_lower_minimum(likelihood(), workspace.newton, workspace.design, solution,
                        iterate.coefficients);
@@ -118,13 +120,44 @@ Solution LikelihoodFitter::minimise(Iterate& iterate, double ceiling, Workspace&
   return solution;
 }
 
-Solution LikelihoodFitter::minimise_orthogonally(Iterate& iterate, Workspace& workspace,
+// Far out along a separating direction, a fit may converge only from the optimum of one column
+// fewer, as in a forward search. Each of the last few columns has its turn to enter last.
+Solution LikelihoodFitter::minimise_forwards(Iterate& iterate, Workspace& workspace,
+                                             const Monitor& monitor) const {
+  constexpr int most_orders = 3;
+  const int first = count_of(start_.columns);
+  const int columns = count_of(iterate.columns);
+  const int width = likelihood().predictors();
+  for (int last = columns - 1; last >= std::max(first, columns - most_orders); --last) {
+    std::vector<int> order = iterate.columns;
+    std::rotate(order.begin() + last, order.begin() + last + 1, order.end());
+    Iterate grown = start_;
+    Solution solution{Outcome::failed, infinity};
+    for (int next = first; next < columns; ++next) {
+      grown.columns.push_back(order[next]);
+      solution = minimise_orthogonally(grown, grown.coefficients, workspace, monitor);
+      if (solution.outcome == Outcome::failed) break;
+    }
+    if (solution.outcome == Outcome::failed) continue;
+    const auto end = grown.coefficients.end();
+    std::rotate(end - Index{columns - last} * width, end - width, end);
+    iterate.coefficients = std::move(grown.coefficients);
+    return solution;
+  }
+  return {Outcome::failed, infinity};
+}
+
+Solution LikelihoodFitter::minimise_orthogonally(Iterate& iterate, std::vector<double> from,
+                                                 Workspace& workspace,
                                                  const Monitor& monitor) const {
   const int columns = count_of(iterate.columns);
   const Basis basis(likelihood(), design_.with_intercept(iterate.columns), monitor);
   workspace.work += 2.0 * static_cast<double>(likelihood().rows()) * columns * columns;
   if (count_of(basis.kept()) <= columns) return {Outcome::failed, infinity};
-  std::vector<double> coefficients = basis.from_columns(design_.starting_coefficients(columns));
+  const std::vector<double> no_effects = design_.starting_coefficients(columns);
+  if (from.empty()) from = no_effects;
+  from.resize(no_effects.size());
+  std::vector<double> coefficients = basis.from_columns(from);
   Solution solution = workspace.newton.minimise_from(basis.design(), coefficients, {});
   find_lower_minimum(likelihood(), workspace.newton, basis.design(), solution, coefficients);
   iterate.coefficients = basis.to_columns(coefficients);

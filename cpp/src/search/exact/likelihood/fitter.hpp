@@ -58,7 +58,9 @@ class LikelihoodFitter {
   Coefficients coefficients(Span<int> held, const Monitor& monitor) const;
 
  private:
-  Solution minimise_orthogonally(Iterate& iterate, Workspace& workspace,
+  Solution minimise_forwards(Iterate& iterate, Workspace& workspace, const Monitor& monitor) const;
+  /// `from` has the leading coefficients of a start, or none.
+  Solution minimise_orthogonally(Iterate& iterate, std::vector<double> from, Workspace& workspace,
                                  const Monitor& monitor) const;
 
   const Sample& sample_;
