@@ -119,7 +119,10 @@ class Result(Frozen):
         Args:
             path: The file. It appears whole or not at all, and replaces none of another kind.
             X: Held-out rows, on which the page judges the predictions.
-            y, weights, offset, strata: Of those rows. y may be left out if it is a column of X.
+            y: Their response. It may be left out if it is a column of X.
+            weights: Their weights.
+            offset: Their offset.
+            strata: Their strata.
             horizon: For cox, the time at which to judge calibration and add the Brier score.
             validate: Whether to show `validate(effort=1, random_state=0)`. Or a table that
                 `validate` has returned, to show that.

@@ -207,7 +207,8 @@ class SingleModel(Predictor):
         """Tabulate the odds, rate, mean or hazard ratio for one unit of each column.
 
         Args:
-            level, ignore_selection: As for `coefficients`.
+            level: As for `coefficients`.
+            ignore_selection: As for `coefficients`.
 
         Returns:
             The ratio, `lower` and `upper`, by column.

@@ -134,7 +134,10 @@ class Path(KeepsBaselines, Result):
 
         Args:
             X: The validation rows.
-            y, weights, offset, strata: Of those rows. y may be left out if it is a column of X.
+            y: Their response. It may be left out if it is a column of X.
+            weights: Their weights.
+            offset: Their offset.
+            strata: Their strata.
             one_standard_error: Choose the simplest candidate whose error is within one standard
                 error of the least. Not for cox.
 

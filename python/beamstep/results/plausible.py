@@ -120,7 +120,8 @@ class PlausibleModels(Average):
         Args:
             X: The rows. A frame's columns are matched by name.
             model_index: The row in `models` of the one model to use.
-            offset, exposure: The rows', if the models were fitted with one.
+            offset: The rows', if the models were fitted with one.
+            exposure: The rows', if the models were fitted with one.
             unseen: "error" or "average", as in `Model.predict`.
 
         Returns:

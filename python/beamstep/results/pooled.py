@@ -82,7 +82,10 @@ class PooledBeam(Result):
 
         Args:
             X: The validation rows.
-            y, weights, offset, strata: Of those rows. y may be left out if it is a column of X.
+            y: Their response. It may be left out if it is a column of X.
+            weights: Their weights.
+            offset: Their offset.
+            strata: Their strata.
         """
         held_out = validation_rows(self.schema, X, y, offset, weights, strata)
         with Execution(progress=False).control("Validation") as control:

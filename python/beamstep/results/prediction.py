@@ -216,7 +216,8 @@ class Predictor(Result):
 
         Args:
             X: The rows. A frame's columns are matched by name.
-            offset, exposure: Theirs, if the model was fitted with one.
+            offset: Theirs, if the model was fitted with one.
+            exposure: Theirs, if the model was fitted with one.
             unseen: For a factor's level that the training rows lacked: "error", or "average" to
                 give the row their mix of levels, on the scale of the linear predictor, and warn.
 
@@ -240,7 +241,8 @@ class Predictor(Result):
             X: The rows, as for `predict`. Their values are taken to hold from the start.
             times: One time, or several in any order.
             strata: Their labels, if the model has strata that X has no column for.
-            offset, unseen: As for `predict`.
+            offset: As for `predict`.
+            unseen: As for `predict`.
 
         Returns:
             Rows x times. One less this is the absolute risk.
@@ -288,7 +290,8 @@ class Predictor(Result):
         Args:
             X: The rows, as for `predict`.
             cutoff: For binomial, the least probability at which the event is predicted (0.5).
-            offset, unseen: As for `predict`.
+            offset: As for `predict`.
+            unseen: As for `predict`.
 
         Returns:
             An array of labels. For multinomial each is the most probable class.
@@ -322,8 +325,12 @@ class Predictor(Result):
 
         Args:
             X: Held-out rows. By default the training rows are used, which flatter the model.
-            y, weights, offset, exposure, strata: Of those rows. y may be left out if it is a column
-                of X. For trials it has two columns: the events, and the others.
+            y: Their response. It may be left out if it is a column of X.
+                For trials it has two columns: the events, and the others.
+            weights: Their weights.
+            offset: Their offset.
+            exposure: Their exposure.
+            strata: Their strata.
             horizon: For cox, a time at which to add the Brier score.
             unseen: As for `predict`.
 
@@ -370,7 +377,8 @@ class Predictor(Result):
             effort: A bound on the work: 1 is about ten seconds of one core. To keep within it the
                 repeats are cut, and then the folds. By default there is no bound.
             random_state: Seeds the folds.
-            n_jobs, progress: By default those of the search.
+            n_jobs: By default those of the search.
+            progress: By default those of the search.
 
         Returns:
             By metric: `apparent` on the training rows, and `validated` with its `lower` and `upper`

@@ -38,7 +38,8 @@ Weightings weigh(const std::vector<const PooledCandidate*>& candidates, HeldOut&
   std::vector<double> losses(candidates.size(), infinity);
   std::vector<int> ranked;
   for (int c = 0; c < count_of(candidates); ++c) {
-    if (candidates[c]->prior > 0 && std::isfinite(losses[c] = loss_of(c))) ranked.push_back(c);
+    if (candidates[c]->prior > 0) losses[c] = loss_of(c);
+    if (std::isfinite(losses[c])) ranked.push_back(c);
   }
   require(!ranked.empty(), "the losses on the held-out rows overflow; rescale y");
   std::stable_sort(ranked.begin(), ranked.end(),

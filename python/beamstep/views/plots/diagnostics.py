@@ -39,7 +39,10 @@ def plot_residuals(
     Args:
         result: A result that predicts.
         X: Held-out rows. By default the training rows are used.
-        y, weights, offset, strata: Of those rows. y may be left out if it is a column of X.
+        y: Their response. It may be left out if it is a column of X.
+        weights: Their weights.
+        offset: Their offset.
+        strata: Their strata.
         ax: The axes to draw on and return; by default those of a new figure.
     """
     schema, parts, source = _outcomes(result, X, y, weights, offset, strata)
@@ -86,7 +89,9 @@ def plot_roc(
     Args:
         result: A result that predicts classes.
         X: Held-out rows. By default the training rows are used.
-        y, weights, offset: Of those rows. y may be left out if it is a column of X.
+        y: Their response. It may be left out if it is a column of X.
+        weights: Their weights.
+        offset: Their offset.
         validated: The result's `validate()`, whose curve is then drawn in place of any rows'.
         ax: The axes to draw on and return; by default those of a new figure.
     """
@@ -138,7 +143,10 @@ def plot_calibration(
     Args:
         result: A result that predicts.
         X: Held-out rows. By default the training rows are used.
-        y, weights, offset, strata: Of those rows. y may be left out if it is a column of X.
+        y: Their response. It may be left out if it is a column of X.
+        weights: Their weights.
+        offset: Their offset.
+        strata: Their strata.
         horizon: For cox. By default the median of these rows' event times.
         bins: The number of groups, which have about equally many rows.
         validated: The result's `validate()`, whose curve is then drawn in place of any rows'.

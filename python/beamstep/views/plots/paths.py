@@ -64,7 +64,9 @@ def plot_validation(
         result: A candidate from `select` or `cross_validate`, which shows the errors that chose
             it. Or a path, or a beam for its average path.
         X: The validation rows of a path or a beam.
-        y, weights, offset: Of those rows. y may be left out if it is a column of X.
+        y: Their response. It may be left out if it is a column of X.
+        weights: Their weights.
+        offset: Their offset.
         ax: The axes to draw on and return; by default those of a new figure.
     """
     measure = ask(result, "error_table", "a beam, a path, or a candidate chosen from one")
