@@ -29,7 +29,8 @@ Terms::Terms(const Rules& rules, int columns) : term_of_column_(rules.term_of_co
   std::vector<int> next = starts_;
   for (int column = 0; column < columns; ++column) columns_[next[term_of(column)]++] = column;
 
-  roles_.assign(terms, Role::candidate);
+  // Not assign: GCC would export its instance for an enum from the shared library.
+  roles_ = std::vector<Role>(terms, Role::candidate);
   for (const int term : rules.forced) {
     if (role_of(term, "forced") == Role::candidate) roles_[term] = Role::forced;
   }
