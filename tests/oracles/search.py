@@ -4,7 +4,7 @@ It follows docs/multipath.md, and shares no code with beamstep.
 """
 
 from dataclasses import dataclass
-from itertools import combinations, pairwise, permutations
+from itertools import combinations, pairwise
 from math import comb, log
 
 import numpy as np
@@ -189,17 +189,8 @@ class Search:
         }
 
     def _has_no_idle_term(self, terms):
-        """Each adds rank: to all the others if gaussian, or else to those before it in an order."""
-        if self.problem.family == "gaussian":
-            return all(self._adds_rank(name, terms) for name in terms)
-        return any(
-            all(
-                self._may_enter(name, set(order[:at]))
-                and self._adds_rank(name, frozenset(order[: at + 1]))
-                for at, name in enumerate(order)
-            )
-            for order in permutations(terms)
-        )
+        """Each adds rank to all the others."""
+        return all(self._adds_rank(name, terms) for name in terms)
 
     def _columns(self, terms):
         names = (*self.problem.force, *sorted(terms))
